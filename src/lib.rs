@@ -1,1 +1,8 @@
-//! x
+//! Gaussian Bayesian networks and dependency networks.
+
+pub mod error;
+pub mod model;
+pub mod numeric;
+pub mod report;
+pub mod suggest;
+pub mod syntax;

@@ -1,0 +1,224 @@
+//! The one error that users see: a cause, its place in a source text, and a fix.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use miette::{Diagnostic, LabeledSpan, Severity, SourceSpan};
+
+/// A result whose error is ready to show.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A text that statements or errors point into.
+#[derive(Debug)]
+pub struct Source {
+    /// How messages name it: its path, `<stdin>`, `<-e>` or `<repl>`.
+    pub name: String,
+    /// The file that it was read from.
+    pub path: Option<PathBuf>,
+    /// The whole text.
+    pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    /// The longest text that is read, in bytes.
+    pub const MAX_BYTES: u64 = 1 << 30;
+
+    /// A text that comes from no file.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), path: None, text: text.into(), line_starts: OnceLock::new() })
+    }
+
+    /// Reads a file of UTF-8, or of UTF-16 with a byte-order mark.
+    pub fn read(path: &Path) -> Result<Arc<Self>> {
+        let name = path.display().to_string();
+        let file = std::fs::File::open(path).map_err(|error| Error::unreadable(path, &error))?;
+        Self::decode(name, Some(path.into()), file)
+    }
+
+    /// Reads a stream, such as standard input, in the same way.
+    pub fn from_reader(name: &str, reader: impl std::io::Read) -> Result<Arc<Self>> {
+        Self::decode(name.into(), None, reader)
+    }
+
+    fn decode(name: String, path: Option<PathBuf>, reader: impl std::io::Read) -> Result<Arc<Self>> {
+        use std::io::Read;
+        let mut bytes = Vec::new();
+        let read = reader.take(Self::MAX_BYTES + 1).read_to_end(&mut bytes);
+        if read.map_err(|error| Error::unreadable(name.as_ref(), &error))? as u64 > Self::MAX_BYTES {
+            return Err(Error::new("gbn::limit::source", format!("`{name}` is longer than 1 GiB")));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let source = Arc::new(Self { name, path, text: text.into_owned(), line_starts: OnceLock::new() });
+        if !malformed {
+            return Ok(source);
+        }
+        let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+        Err(Error::new("gbn::file::encoding", format!("`{}` is not UTF-8 text", source.name))
+            .label(at..at + char::REPLACEMENT_CHARACTER.len_utf8(), "this character is in another encoding")
+            .help("save the file as UTF-8")
+            .within(&source))
+    }
+
+    /// The line that holds a byte, from 1.
+    pub fn line(&self, offset: usize) -> usize {
+        self.line_starts().partition_point(|&start| start <= offset)
+    }
+
+    /// The line and the column, in characters, of a byte, both from 1.
+    pub fn position(&self, offset: usize) -> (usize, usize) {
+        let offset = self.text.floor_char_boundary(offset);
+        let line = self.line(offset);
+        (line, self.text[self.line_starts()[line - 1]..offset].chars().count() + 1)
+    }
+
+    /// A path that this text names, which is relative to the text's own file.
+    pub fn resolve(&self, path: &str) -> PathBuf {
+        self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(path)
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let after_newlines = memchr::memchr_iter(b'\n', self.text.as_bytes()).map(|at| at + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_newlines).collect())
+    }
+}
+
+/// An error or a warning. Any [`Diagnostic`] converts into one, and it dereferences to [`Problem`].
+#[derive(Clone, Debug)]
+pub struct Error(Box<Problem>);
+
+/// What an [`Error`] says.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    /// A stable name for the kind of fault, such as `gbn::model::cycle`.
+    pub code: String,
+    /// The cause.
+    pub message: String,
+    /// The fix.
+    pub help: Option<String>,
+    /// Places in `text`; the first is the main one.
+    pub labels: Vec<LabeledSpan>,
+    /// The text that the labels point into.
+    pub text: Option<Arc<Source>>,
+    /// Whether it stops the script.
+    pub severity: Severity,
+}
+
+impl Error {
+    /// An error with no place yet. The interpreter points it at the statement unless it gets one.
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        let (code, message) = (code.into(), message.into());
+        Self(Box::new(Problem { code, message, help: None, labels: Vec::new(), text: None, severity: Severity::Error }))
+    }
+
+    /// A warning with no place yet.
+    pub fn warning(code: &str, message: impl Into<String>) -> Self {
+        Self::new(code, message).with_severity(Severity::Warning)
+    }
+
+    /// A name that is not among `known`, with the nearest ones as help.
+    pub fn unknown<S: AsRef<str>>(what: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+        let code = format!("gbn::unknown::{}", what.replace(' ', "_"));
+        let mut error = Self::new(&code, format!("unknown {what} `{name}`"));
+        error.0.help = crate::suggest::help(name, known);
+        error
+    }
+
+    /// A file that cannot be read, with the nearest file name beside it as help.
+    pub fn unreadable(path: &Path, cause: &std::io::Error) -> Self {
+        let mut error = Self::new("gbn::file::read", format!("cannot read `{}`: {cause}", path.display()));
+        if cause.kind() == std::io::ErrorKind::NotFound {
+            error.0.help = Some(crate::suggest::file(path));
+        }
+        error
+    }
+
+    /// Sets the fix.
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Sets the fix, unless there is one.
+    pub fn or_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help.get_or_insert_with(|| help.into());
+        self
+    }
+
+    /// Adds a place, and what to say there.
+    pub fn label(mut self, span: impl Into<SourceSpan>, text: impl Into<String>) -> Self {
+        self.0.labels.push(LabeledSpan::new_with_span(Some(text.into()), span));
+        self
+    }
+
+    /// Points the error at a place, unless it has one.
+    pub fn at(mut self, span: impl Into<SourceSpan>) -> Self {
+        if self.labels.is_empty() && self.text.is_none() {
+            self.0.labels.push(LabeledSpan::underline(span));
+        }
+        self
+    }
+
+    /// Names the text that the labels point into, unless one is named.
+    pub fn within(mut self, source: &Arc<Source>) -> Self {
+        self.0.text.get_or_insert_with(|| source.clone());
+        self
+    }
+
+    /// Makes it an error or a warning.
+    pub fn with_severity(mut self, severity: Severity) -> Self {
+        self.0.severity = severity;
+        self
+    }
+
+    /// The line and column of the main label, from 1.
+    pub fn position(&self) -> Option<(usize, usize)> {
+        Some(self.text.as_ref()?.position(self.labels.first()?.offset()))
+    }
+}
+
+impl<D: Diagnostic> From<D> for Error {
+    fn from(diagnostic: D) -> Self {
+        let code = diagnostic.code().map_or_else(|| "gbn::error".into(), |code| code.to_string());
+        let mut error = Self::new(&code, diagnostic.to_string());
+        error.0.help = diagnostic.help().map(|help| help.to_string());
+        error.0.labels = diagnostic.labels().into_iter().flatten().collect();
+        error.with_severity(diagnostic.severity().unwrap_or_default())
+    }
+}
+
+impl std::ops::Deref for Error {
+    type Target = Problem;
+
+    fn deref(&self) -> &Problem {
+        &self.0
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl Diagnostic for Problem {
+    fn code(&self) -> Option<Box<dyn Display + '_>> {
+        Some(Box::new(&self.code))
+    }
+
+    fn severity(&self) -> Option<Severity> {
+        Some(self.severity)
+    }
+
+    fn help(&self) -> Option<Box<dyn Display + '_>> {
+        self.help.as_ref().map(|help| Box::new(help) as _)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(self.labels.iter().cloned()))
+    }
+}

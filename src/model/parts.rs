@@ -1,0 +1,111 @@
+//! What a model is made of, as plain data.
+
+use std::sync::Arc;
+
+use super::{Law, Name, SubsystemId, VarId};
+
+/// How a model's definitions are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// A Bayesian network: no cycles, and the joint is the product of the conditionals.
+    #[default]
+    Gbn,
+    /// A dependency network: each definition is a full conditional, and they may disagree.
+    Gdn,
+}
+
+impl Kind {
+    /// `gbn` or `gdn`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gbn => "gbn",
+            Self::Gdn => "gdn",
+        }
+    }
+}
+
+/// The values that a variable takes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Domain {
+    /// Any number. An unfitted variable has this domain until `fit` finds its own.
+    #[default]
+    Continuous,
+    /// 0 or 1.
+    Binary,
+    /// One of these levels; as a number, the level's index.
+    Categorical(Arc<[Name]>),
+}
+
+impl Domain {
+    /// The levels of a category; empty for a number.
+    pub fn levels(&self) -> &[Name] {
+        match self {
+            Self::Categorical(levels) => levels,
+            _ => &[],
+        }
+    }
+}
+
+/// A variable of a model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    /// Its name.
+    pub name: Name,
+    /// Its values.
+    pub domain: Domain,
+}
+
+impl Variable {
+    /// A variable that takes any number.
+    pub fn continuous(name: impl Into<Name>) -> Self {
+        Self { name: name.into(), domain: Domain::Continuous }
+    }
+}
+
+/// One definition. A shared variable has one in each of its subsystems.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditional {
+    /// The variable that it defines.
+    pub variable: VarId,
+    /// The subsystem whose brackets hold it.
+    pub subsystem: Option<SubsystemId>,
+    /// The variable's distribution given its parents.
+    pub law: Law,
+}
+
+/// A named group of variables.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subsystem {
+    /// Its name.
+    pub name: Name,
+    /// Its variables in update order, whether it defines them or only names them.
+    pub members: Vec<VarId>,
+    /// Its weight when subsystems are joined.
+    pub rows: Option<f64>,
+}
+
+/// Everything in a model, open to change. [`Model::new`](super::Model::new) checks it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parts {
+    /// How the definitions are read.
+    pub kind: Kind,
+    /// The variables, in the order first defined.
+    pub variables: Vec<Variable>,
+    /// The definitions, in the order written.
+    pub conditionals: Vec<Conditional>,
+    /// The subsystems, in the order written.
+    pub subsystems: Vec<Subsystem>,
+    /// The arcs, as `(from, to)`, whose direction is not known.
+    pub unoriented: Vec<(VarId, VarId)>,
+    /// Whether the numbers were estimated from data.
+    pub fitted: bool,
+}
+
+impl Parts {
+    /// A model without subsystems, in which variable `i` has law `i`.
+    pub fn from_laws(kind: Kind, definitions: impl IntoIterator<Item = (Variable, Law)>) -> Self {
+        let define = |(id, (variable, law))| (variable, Conditional { variable: id, subsystem: None, law });
+        let (variables, conditionals) = definitions.into_iter().enumerate().map(define).unzip();
+        Self { kind, variables, conditionals, ..Self::default() }
+    }
+}

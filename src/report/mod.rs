@@ -1,0 +1,151 @@
+//! What a command returns: values, tables, matrices, notes and figures, all as data.
+
+mod table;
+
+use nalgebra::DMatrix;
+
+pub use table::{Cells, MakeBlock, Table};
+
+use crate::model::{Kind, Name};
+
+/// A single result, or one cell of a table.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// A number; NaN is undefined.
+    Number(f64),
+    /// A count or a seed.
+    Whole(i64),
+    /// True or false.
+    Flag(bool),
+    /// Text.
+    Text(Name),
+}
+
+impl Value {
+    /// The value as a number; true is 1.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Number(number) => Some(number),
+            Self::Whole(whole) => Some(whole as f64),
+            Self::Flag(flag) => Some(flag.into()),
+            Self::Text(_) => None,
+        }
+    }
+}
+
+impl From<f64> for Value {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<usize> for Value {
+    fn from(count: usize) -> Self {
+        Self::Whole(count as i64)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+/// A square matrix over some variables.
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    /// Its name in JSON and in `table=`.
+    pub name: &'static str,
+    /// The names of its rows, and of its columns.
+    pub names: Vec<Name>,
+    /// Its numbers.
+    pub values: DMatrix<f64>,
+}
+
+/// The result of a command.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// A line that says what was done, or what the numbers mean.
+    pub summary: String,
+    /// Lines that text output shows as they are, in place of the values and tables.
+    pub listing: Option<String>,
+    /// Named values.
+    pub values: Vec<(&'static str, Value)>,
+    /// Tables; `to` writes the first.
+    pub tables: Vec<Table>,
+    /// Matrices.
+    pub matrices: Vec<Matrix>,
+    /// What the reader should also know.
+    pub notes: Vec<String>,
+    /// Reasons to doubt the result, which `--deny-warnings` makes errors.
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    /// A report that so far has only its summary.
+    pub fn new(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), ..Self::default() }
+    }
+
+    /// Adds a value.
+    pub fn value(mut self, name: &'static str, value: impl Into<Value>) -> Self {
+        self.values.push((name, value.into()));
+        self
+    }
+
+    /// Adds a table.
+    pub fn table(mut self, table: Table) -> Self {
+        self.tables.push(table);
+        self
+    }
+
+    /// Adds a matrix.
+    pub fn matrix(mut self, name: &'static str, names: Vec<Name>, values: DMatrix<f64>) -> Self {
+        self.matrices.push(Matrix { name, names, values });
+        self
+    }
+
+    /// Adds a note.
+    pub fn note(self, note: impl Into<String>) -> Self {
+        self.notes([note.into()])
+    }
+
+    /// Adds some notes, or an optional one.
+    pub fn notes(mut self, notes: impl IntoIterator<Item = String>) -> Self {
+        self.notes.extend(notes);
+        self
+    }
+
+    /// Adds some warnings, or an optional one.
+    pub fn warnings(mut self, warnings: impl IntoIterator<Item = String>) -> Self {
+        self.warnings.extend(warnings);
+        self
+    }
+}
+
+/// A report, with the statement and the model that it came from.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The command's name, such as `sensitivity arcs`.
+    pub command: &'static str,
+    /// The line where the statement starts.
+    pub line: usize,
+    /// The name of the model.
+    pub model: Name,
+    /// The kind of the model.
+    pub kind: Kind,
+    /// The rows of a table that text shows.
+    pub top: usize,
+    /// Whether `plot` asked for the figures in the terminal.
+    pub plot: bool,
+    /// The file that `to` wrote. The tables and matrices are then not shown.
+    pub written: Option<String>,
+    /// The result.
+    pub report: Report,
+}
