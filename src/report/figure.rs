@@ -1,0 +1,176 @@
+//! Figures described as data, which `output` draws in the terminal, as SVG and as PNG.
+//!
+//! A description holds everything: drawing decides what fits, and says what it left out.
+
+mod network;
+mod plot;
+
+use nalgebra::DMatrix;
+
+pub use network::{Edge, Group, Network, Node};
+pub use plot::{Mark, Plot, Series, ecdf};
+
+/// A titled picture.
+#[derive(Clone, Debug)]
+pub struct Figure {
+    /// What it shows.
+    pub title: String,
+    /// A sentence under the picture, or nothing.
+    pub caption: String,
+    /// The picture.
+    pub body: Body,
+}
+
+/// The kinds of picture.
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// Variables and arcs.
+    Network(Network),
+    /// A bar per label.
+    Bars(Bars),
+    /// Intervals per label.
+    Intervals(Intervals),
+    /// A square matrix in colour.
+    HeatMap(HeatMap),
+    /// Panels with two numeric axes, in a grid.
+    Plots(Vec<Plot>),
+}
+
+impl Figure {
+    /// A figure of anything that makes a [`Body`].
+    pub fn new(title: impl Into<String>, body: impl Into<Body>) -> Self {
+        Self { title: title.into(), caption: String::new(), body: body.into() }
+    }
+
+    /// Adds a sentence under the picture.
+    pub fn caption(mut self, caption: impl Into<String>) -> Self {
+        self.caption = caption.into();
+        self
+    }
+}
+
+/// Horizontal bars from zero, drawn in the order given.
+#[derive(Clone, Debug)]
+pub struct Bars {
+    /// What the lengths measure.
+    pub axis: String,
+    /// Each bar's label and length.
+    pub rows: Vec<(String, f64)>,
+}
+
+impl Bars {
+    /// Bars for labelled values, which may be negative or infinite.
+    pub fn new<L: Into<String>>(axis: impl Into<String>, rows: impl IntoIterator<Item = (L, f64)>) -> Self {
+        let rows = rows.into_iter().map(|(label, value)| (label.into(), value)).collect();
+        Self { axis: axis.into(), rows }
+    }
+}
+
+/// A point estimate and its range.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    /// The estimate.
+    pub centre: f64,
+    /// The lower end.
+    pub lower: f64,
+    /// The upper end.
+    pub upper: f64,
+}
+
+/// A forest plot: for each label, an interval from each series.
+#[derive(Clone, Debug)]
+pub struct Intervals {
+    /// What the axis measures.
+    pub axis: String,
+    /// The rows' labels.
+    pub labels: Vec<String>,
+    /// Each series' name, and its interval for every label.
+    pub series: Vec<(String, Vec<Interval>)>,
+    /// A value marked by a line.
+    pub reference: Option<f64>,
+}
+
+impl Intervals {
+    /// Rows with no intervals yet.
+    pub fn new<L: Into<String>>(axis: impl Into<String>, labels: impl IntoIterator<Item = L>) -> Self {
+        let labels = labels.into_iter().map(Into::into).collect();
+        Self { axis: axis.into(), labels, series: Vec::new(), reference: None }
+    }
+
+    /// Adds an interval to every row.
+    pub fn series(mut self, name: impl Into<String>, intervals: impl IntoIterator<Item = Interval>) -> Self {
+        self.series.push((name.into(), intervals.into_iter().collect()));
+        self
+    }
+
+    /// Marks a value with a line.
+    pub fn reference(mut self, value: f64) -> Self {
+        self.reference = Some(value);
+        self
+    }
+}
+
+/// A square matrix, coloured on a scale that diverges from zero.
+#[derive(Clone, Debug)]
+pub struct HeatMap {
+    /// What the colours measure.
+    pub legend: String,
+    /// The names of the rows, which are also those of the columns.
+    pub names: Vec<String>,
+    /// The entries.
+    pub values: DMatrix<f64>,
+}
+
+impl HeatMap {
+    /// A matrix as it is.
+    pub fn new<L: Into<String>>(legend: impl Into<String>, names: impl IntoIterator<Item = L>, values: &DMatrix<f64>) -> Self {
+        let names = names.into_iter().map(Into::into).collect();
+        Self { legend: legend.into(), names, values: values.clone() }
+    }
+
+    /// The correlations of a covariance matrix; those of a constant are left blank.
+    pub fn correlation<L: Into<String>>(names: impl IntoIterator<Item = L>, covariance: &DMatrix<f64>) -> Self {
+        let mut map = Self::new("correlation", names, covariance);
+        let sd = covariance.diagonal().map(f64::sqrt);
+        for (mut column, &scale) in map.values.column_iter_mut().zip(&sd) {
+            column.zip_apply(&sd, |value, other| *value = (*value / other / scale).clamp(-1.0, 1.0));
+        }
+        map
+    }
+}
+
+impl From<Network> for Body {
+    fn from(network: Network) -> Self {
+        Self::Network(network)
+    }
+}
+
+impl From<Bars> for Body {
+    fn from(bars: Bars) -> Self {
+        Self::Bars(bars)
+    }
+}
+
+impl From<Intervals> for Body {
+    fn from(intervals: Intervals) -> Self {
+        Self::Intervals(intervals)
+    }
+}
+
+impl From<HeatMap> for Body {
+    fn from(map: HeatMap) -> Self {
+        Self::HeatMap(map)
+    }
+}
+
+impl From<Plot> for Body {
+    fn from(plot: Plot) -> Self {
+        Self::Plots(vec![plot])
+    }
+}
+
+impl From<Vec<Plot>> for Body {
+    fn from(plots: Vec<Plot>) -> Self {
+        Self::Plots(plots)
+    }
+}

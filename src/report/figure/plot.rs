@@ -1,0 +1,212 @@
+//! The description of a panel with two numeric axes, and the statistical plots made of one.
+
+use std::f64::consts::TAU;
+
+/// The most points kept of a trace, a scatter or an empirical distribution.
+const MOST_POINTS: usize = 1000;
+const RANK_BINS: usize = 20;
+
+/// Series drawn against two numeric axes.
+#[derive(Clone, Debug, Default)]
+pub struct Plot {
+    /// The panel's own title, or nothing.
+    pub title: String,
+    /// What the horizontal axis measures.
+    pub x_label: String,
+    /// What the vertical axis measures.
+    pub y_label: String,
+    /// Whether the horizontal axis is logarithmic.
+    pub log_x: bool,
+    /// What is drawn, in order.
+    pub series: Vec<Series>,
+    /// Heights marked by a line.
+    pub horizontals: Vec<f64>,
+    /// Positions marked by a line.
+    pub verticals: Vec<f64>,
+}
+
+/// Points drawn in one way. One that is not finite leaves a gap.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// Its name in the legend, or nothing.
+    pub name: String,
+    /// How it is drawn.
+    pub mark: Mark,
+    /// Its points.
+    pub points: Vec<(f64, f64)>,
+}
+
+/// How a series is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// A coloured line.
+    Line,
+    /// A fine coloured line, for series that lie over each other.
+    Trace,
+    /// A heavy black line.
+    Total,
+    /// A dashed grey line.
+    Dashed,
+    /// A coloured line, shaded down to zero.
+    Area,
+    /// A dot for each point.
+    Points,
+}
+
+impl Plot {
+    /// Empty axes.
+    pub fn new(x_label: impl Into<String>, y_label: impl Into<String>) -> Self {
+        Self { x_label: x_label.into(), y_label: y_label.into(), ..Self::default() }
+    }
+
+    /// Names the panel.
+    pub fn titled(mut self, title: impl Into<String>) -> Self {
+        self.title = title.into();
+        self
+    }
+
+    /// Makes the horizontal axis logarithmic.
+    pub fn log_x(mut self) -> Self {
+        self.log_x = true;
+        self
+    }
+
+    /// Marks a height.
+    pub fn horizontal(mut self, y: f64) -> Self {
+        self.horizontals.push(y);
+        self
+    }
+
+    /// Marks a position.
+    pub fn vertical(mut self, x: f64) -> Self {
+        self.verticals.push(x);
+        self
+    }
+
+    /// Adds a series.
+    pub fn with(mut self, mark: Mark, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.series.push(Series { name: name.into(), mark, points: points.into_iter().collect() });
+        self
+    }
+
+    /// Adds a coloured line.
+    pub fn line(self, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.with(Mark::Line, name, points)
+    }
+
+    /// Adds a heavy black line.
+    pub fn total(self, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.with(Mark::Total, name, points)
+    }
+
+    /// Adds a dashed grey line.
+    pub fn dashed(self, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.with(Mark::Dashed, name, points)
+    }
+
+    /// Adds dots.
+    pub fn points(self, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        self.with(Mark::Points, name, points)
+    }
+
+    /// Adds the counts of the finite values, in bins of one width.
+    pub fn histogram(self, name: impl Into<String>, values: &[f64]) -> Self {
+        let finite = || values.iter().copied().filter(|value| value.is_finite());
+        let (Some(low), Some(high)) = (finite().reduce(f64::min), finite().reduce(f64::max)) else {
+            return self;
+        };
+        // Rice's rule; whole numbers get whole bins, or some bins would hold more values than others.
+        let wanted = (2.0 * (finite().count() as f64).cbrt()).ceil().min(50.0);
+        let (start, width, bins) = if low == high || finite().all(|value| value.fract() == 0.0) {
+            let width = ((high - low + 1.0) / wanted).ceil();
+            (low - 0.5, width, ((high - low + 1.0) / width).ceil())
+        } else {
+            (low, (high - low) / wanted, wanted)
+        };
+        let mut counts = vec![0.0; (bins as usize).max(1)];
+        let last = counts.len() - 1;
+        for value in finite() {
+            counts[(((value - start) / width) as usize).min(last)] += 1.0;
+        }
+        let ends = [(start, 0.0), (start + bins * width, 0.0)];
+        self.with(Mark::Area, name, [ends[0]].into_iter().chain(steps(start, width, counts)).chain([ends[1]]))
+    }
+
+    /// A normal density given as `(mean, sd)`, against the prior's if there is one.
+    pub fn normal(variable: impl Into<String>, prior: Option<(f64, f64)>, posterior: (f64, f64)) -> Self {
+        let mut plot = Self::new(variable, "density");
+        let curves = [(Mark::Dashed, "prior", prior), (Mark::Area, if prior.is_some() { "posterior" } else { "" }, Some(posterior))];
+        for (mark, name, law) in curves {
+            plot = match law {
+                Some((mean, sd)) if sd > 0.0 => plot.with(mark, name, bell(mean, sd)),
+                Some((mean, _)) => plot.vertical(mean),
+                None => plot,
+            };
+        }
+        plot
+    }
+
+    /// Each chain's draws of a variable, in order.
+    pub fn trace(variable: impl Into<String>, chains: &[&[f64]]) -> Self {
+        chains.iter().zip(1..).fold(Self::new("draw", variable), |plot, (chain, number)| {
+            let points = chain.iter().enumerate().map(|(draw, &value)| ((draw + 1) as f64, value));
+            plot.with(Mark::Trace, format!("chain {number}"), thinned(points))
+        })
+    }
+
+    /// Each chain's share of the pooled ranks, which is flat when they agree (Vehtari et al. 2021).
+    pub fn ranks(variable: impl Into<String>, chains: &[&[f64]]) -> Self {
+        let mut pooled: Vec<(f64, usize)> =
+            chains.iter().enumerate().flat_map(|(chain, draws)| draws.iter().map(move |&value| (value, chain))).collect();
+        pooled.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let mut shares = vec![vec![0.0; RANK_BINS]; chains.len()];
+        let (mut start, per_bin) = (0.0, pooled.len() as f64 / RANK_BINS as f64);
+        // Equal draws are spread evenly over the ranks that they hold together.
+        for ties in pooled.chunk_by(|a, b| a.0 == b.0) {
+            let length = ties.len() as f64 / per_bin;
+            for bin in start as usize..((start + length).ceil() as usize).min(RANK_BINS) {
+                let overlap = (start + length).min(bin as f64 + 1.0) - start.max(bin as f64);
+                for &(_, chain) in ties {
+                    shares[chain][bin] += overlap / length / chains[chain].len() as f64;
+                }
+            }
+            start += length;
+        }
+        let even = 1.0 / RANK_BINS as f64;
+        let plot = Self::new(format!("pooled rank of {}", variable.into()), "share of draws").horizontal(even).horizontal(0.0);
+        shares.into_iter().zip(1..).fold(plot, |plot, (shares, number)| plot.line(format!("chain {number}"), steps(0.0, even, shares)))
+    }
+
+    /// A conditional's residuals against its fitted values.
+    pub fn residuals(variable: impl Into<String>, fitted: &[f64], residuals: &[f64]) -> Self {
+        let points = fitted.iter().copied().zip(residuals.iter().copied());
+        Self::new(format!("fitted {}", variable.into()), "residual").horizontal(0.0).points("", thinned(points))
+    }
+}
+
+/// The empirical distribution function of some values, as points of a line.
+pub fn ecdf(values: &[f64]) -> Vec<(f64, f64)> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let count = sorted.len() as f64;
+    thinned(sorted.into_iter().enumerate().map(|(rank, value)| (value, (rank + 1) as f64 / count))).collect()
+}
+
+fn thinned<T>(points: impl ExactSizeIterator<Item = T>) -> impl Iterator<Item = T> {
+    let stride = points.len().div_ceil(MOST_POINTS).max(1);
+    points.step_by(stride)
+}
+
+/// The tops of adjacent bins.
+fn steps(start: f64, width: f64, heights: Vec<f64>) -> impl Iterator<Item = (f64, f64)> {
+    let edge = move |bin: usize| start + bin as f64 * width;
+    heights.into_iter().enumerate().flat_map(move |(bin, height)| [(edge(bin), height), (edge(bin + 1), height)])
+}
+
+/// A normal density out to four standard deviations.
+fn bell(mean: f64, sd: f64) -> impl Iterator<Item = (f64, f64)> {
+    (-80..=80).map(move |step| {
+        let z = f64::from(step) / 20.0;
+        (mean + z * sd, (-0.5 * z * z).exp() / (sd * TAU.sqrt()))
+    })
+}
