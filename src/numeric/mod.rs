@@ -1,7 +1,9 @@
 //! Numerical helpers that know nothing of models.
 
 mod memory;
+mod parallel;
 mod watch;
 
 pub use memory::{TooLarge, reserve};
+pub use parallel::map_indices;
 pub use watch::{Interrupted, Progress, Watch};
