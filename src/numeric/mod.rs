@@ -2,6 +2,7 @@
 
 mod memory;
 mod parallel;
+pub mod random;
 mod watch;
 
 pub use memory::{TooLarge, reserve};

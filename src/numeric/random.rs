@@ -1,0 +1,233 @@
+//! Seeded random streams, and standard normals made on vector instructions.
+//!
+//! The lane count is fixed and only correctly rounded operations are used (no fused multiply-add, no
+//! system logarithm), so a seed gives the same bits on every CPU.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
+
+use fearless_simd::{Level, dispatch, f64x8, prelude::*, u64x8};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
+
+/// The generator behind every random result.
+pub type Stream = Xoshiro256PlusPlus;
+
+/// A seed for the `index`th part of the job that has `seed`.
+pub fn derive_seed(seed: u64, index: u64) -> u64 {
+    let mix = |word| SplitMix64::seed_from_u64(word).next_u64();
+    mix(mix(seed).wrapping_add(index))
+}
+
+/// The `index`th independent stream of `seed`.
+pub fn stream(seed: u64, index: u64) -> Stream {
+    Stream::seed_from_u64(derive_seed(seed, index))
+}
+
+const LANES: usize = 8;
+/// Normals made at a time: two per lane and step.
+const BLOCK: usize = 32 * 2 * LANES;
+
+/// Standard normals, by the Box-Muller transform of eight xoshiro256++ generators.
+///
+/// The sequence does not depend on how it is asked for, and is independent of [`stream`]'s.
+#[derive(Clone, Debug)]
+pub struct Normals {
+    generators: [[u64; LANES]; 4],
+    block: Box<[f64; BLOCK]>,
+    used: usize,
+}
+
+impl Normals {
+    /// The `index`th independent sequence of `seed`.
+    pub fn new(seed: u64, index: u64) -> Self {
+        let mut words = stream(derive_seed(seed, index), u64::MAX);
+        Self {
+            generators: [(); 4].map(|()| [(); LANES].map(|()| words.next_u64())),
+            block: Box::new([0.0; BLOCK]),
+            used: BLOCK,
+        }
+    }
+
+    /// The next normal.
+    #[inline]
+    pub fn draw(&mut self) -> f64 {
+        self.take(1)[0]
+    }
+
+    /// Overwrites `out` with the next normals.
+    pub fn fill(&mut self, mut out: &mut [f64]) {
+        while !out.is_empty() {
+            let normals = self.take(out.len());
+            let (head, tail) = out.split_at_mut(normals.len());
+            head.copy_from_slice(normals);
+            out = tail;
+        }
+    }
+
+    /// The next normals without a copy: at most `wanted`, and at least one unless none is wanted.
+    #[inline]
+    pub fn take(&mut self, wanted: usize) -> &[f64] {
+        if self.used >= BLOCK {
+            self.refill(Level::new());
+        }
+        let start = self.used;
+        self.used += wanted.min(BLOCK - start);
+        &self.block[start..self.used]
+    }
+
+    #[inline(never)]
+    fn refill(&mut self, level: Level) {
+        dispatch!(level, simd => box_muller(simd, &mut self.generators, &mut self.block));
+        self.used = 0;
+    }
+}
+
+/// Radii and angles are separate passes, since short loops overlap better in the processor.
+#[inline(always)]
+fn box_muller<S: Simd>(simd: S, generators: &mut [[u64; LANES]; 4], block: &mut [f64; BLOCK]) {
+    let mut state = generators.map(|words| u64x8::load_array(simd, words));
+    let (first, second) = block.split_at_mut(BLOCK / 2);
+    let (first, second) = (first.as_chunks_mut().0, second.as_chunks_mut().0);
+    for radius in first.iter_mut() {
+        let uniform = f64x8::splat(simd, 2.0) - one_to_two(xoshiro(&mut state));
+        (ln(simd, uniform) * -2.0).sqrt().store_array(radius);
+    }
+    for (x, y) in first.iter_mut().zip(second) {
+        let radius = f64x8::load_array(simd, *x);
+        let (cos, sin) = direction(simd, xoshiro(&mut state));
+        (radius * cos).store_array(x);
+        (radius * sin).store_array(y);
+    }
+    *generators = state.map(|words| words.to_array());
+}
+
+/// One step of xoshiro256++ (Blackman and Vigna 2021) in each lane.
+#[inline(always)]
+fn xoshiro<S: Simd>([a, b, c, d]: &mut [u64x8<S>; 4]) -> u64x8<S> {
+    let sum = *a + *d;
+    let result = ((sum << 23) | (sum >> 41)) + *a;
+    let shifted = *b << 17;
+    *c ^= *a;
+    *d ^= *b;
+    *b ^= *c;
+    *a ^= *d;
+    *c ^= shifted;
+    *d = (*d << 45) | (*d >> 19);
+    result
+}
+
+/// A uniform number in [1, 2) from the top 52 bits.
+#[inline(always)]
+fn one_to_two<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
+    f64x8::from_bits((bits >> 12) | 1f64.to_bits())
+}
+
+/// With x = 2ᵉm and m within √2 of 1, ln x = e ln 2 + 2 atanh((m − 1)/(m + 1)).
+#[inline(always)]
+fn ln<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
+    const TWO_52: f64 = (1u64 << 52) as f64;
+    const ATANH: [f64; 9] = {
+        let (mut series, mut k) = ([0.0; 9], 0);
+        while k < series.len() {
+            series[k] = 2.0 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        series
+    };
+    let bits = x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let exponent = f64x8::from_bits((bits >> 52) | TWO_52.to_bits()) - (TWO_52 + 1023.0);
+    let m = f64x8::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
+    let s = (m - 1.0) / (m + 1.0);
+    exponent * LN_2 + s * polynomial(simd, s * s, &ATANH)
+}
+
+/// A uniform point on the circle: an angle within π/4 of 0, mirrored by two spare bits.
+#[inline(always)]
+fn direction<S: Simd>(simd: S, bits: u64x8<S>) -> (f64x8<S>, f64x8<S>) {
+    const SINE: [f64; 8] = {
+        let (mut series, mut k) = ([1.0; 8], 1);
+        while k < series.len() {
+            series[k] = -series[k - 1] / (2 * k * (2 * k + 1)) as f64;
+            k += 1;
+        }
+        series
+    };
+    let angle = (one_to_two(bits) - 1.5) * FRAC_PI_2;
+    let sin = angle * polynomial(simd, angle * angle, &SINE);
+    let cos = (f64x8::splat(simd, 1.0) - sin * sin).sqrt();
+    let cos = f64x8::from_bits(cos.to_bits() ^ (bits << 63));
+    let swap = (bits & 2).simd_eq(0);
+    (swap.select(sin, cos), swap.select(cos, sin))
+}
+
+/// Σ cₖxᵏ by Horner's rule.
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(simd: S, x: f64x8<S>, c: &[f64; N]) -> f64x8<S> {
+    let mut sum = f64x8::splat(simd, c[N - 1]);
+    for &coefficient in c[..N - 1].iter().rev() {
+        sum = sum * x + coefficient;
+    }
+    sum
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::Level;
+    use rand::{Rng, SeedableRng};
+    use statrs::distribution::{ContinuousCDF, Normal};
+
+    use super::{BLOCK, FRAC_PI_2, LANES, Normals, Stream};
+
+    #[test]
+    fn each_lane_is_plain_box_muller_on_xoshiro() {
+        let mut normals = Normals::new(3, 4);
+        let generators = normals.generators;
+        let block = normals.take(BLOCK);
+        let unit = |bits: u64| (bits >> 12) as f64 / (1u64 << 52) as f64;
+        for lane in 0..LANES {
+            let seed = generators.map(|words| words[lane].to_le_bytes());
+            let mut plain = Stream::from_seed(seed.as_flattened().try_into().unwrap());
+            let radii = [(); BLOCK / 2 / LANES].map(|()| (-2.0 * (1.0 - unit(plain.next_u64())).ln()).sqrt());
+            for (step, radius) in radii.into_iter().enumerate() {
+                let bits = plain.next_u64();
+                let (sin, cos) = ((unit(bits) - 0.5) * FRAC_PI_2).sin_cos();
+                let cos = if bits & 1 == 1 { -cos } else { cos };
+                let (x, y) = if bits & 2 == 0 { (sin, cos) } else { (cos, sin) };
+                let at = step * LANES + lane;
+                assert!((block[at] - radius * x).abs() < 1e-14);
+                assert!((block[BLOCK / 2 + at] - radius * y).abs() < 1e-14);
+            }
+        }
+    }
+
+    #[test]
+    fn the_baseline_instructions_give_the_same_bits() {
+        let (mut best, mut baseline) = (Normals::new(1, 0), Normals::new(1, 0));
+        for _ in 0..20 {
+            best.refill(Level::new());
+            baseline.refill(Level::baseline());
+            assert_eq!(best.block, baseline.block);
+        }
+    }
+
+    #[test]
+    fn the_sequence_ignores_how_it_is_cut() {
+        let (mut whole, mut parts) = (vec![0.0; 2000], vec![0.0; 2000]);
+        Normals::new(9, 2).fill(&mut whole);
+        let mut normals = Normals::new(9, 2);
+        parts[0] = normals.draw();
+        parts[1..].chunks_mut(77).for_each(|part| normals.fill(part));
+        assert_eq!(whole, parts);
+    }
+
+    #[test]
+    fn draws_pass_the_kolmogorov_smirnov_test() {
+        let mut draws = vec![0.0; 400_000];
+        Normals::new(5, 0).fill(&mut draws);
+        draws.sort_unstable_by(f64::total_cmp);
+        let n = draws.len() as f64;
+        let gap = |(i, &x): (usize, &f64)| (Normal::standard().cdf(x) - i as f64 / n).abs();
+        let distance = draws.iter().enumerate().map(gap).fold(0.0, f64::max);
+        assert!(distance * n.sqrt() < 1.63, "the 1% critical value");
+    }
+}
