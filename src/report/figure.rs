@@ -123,7 +123,11 @@ pub struct HeatMap {
 
 impl HeatMap {
     /// A matrix as it is.
-    pub fn new<L: Into<String>>(legend: impl Into<String>, names: impl IntoIterator<Item = L>, values: &DMatrix<f64>) -> Self {
+    pub fn new<L: Into<String>>(
+        legend: impl Into<String>,
+        names: impl IntoIterator<Item = L>,
+        values: &DMatrix<f64>,
+    ) -> Self {
         let names = names.into_iter().map(Into::into).collect();
         Self { legend: legend.into(), names, values: values.clone() }
     }

@@ -1,9 +1,11 @@
 //! What a command returns: values, tables, matrices, notes and figures, all as data.
 
+pub mod figure;
 mod table;
 
 use nalgebra::DMatrix;
 
+pub use figure::Figure;
 pub use table::{Cells, MakeBlock, Table};
 
 use crate::model::{Kind, Name};
@@ -81,6 +83,8 @@ pub struct Report {
     pub tables: Vec<Table>,
     /// Matrices.
     pub matrices: Vec<Matrix>,
+    /// Its picture, when one was asked for.
+    pub figure: Option<Figure>,
     /// What the reader should also know.
     pub notes: Vec<String>,
     /// Reasons to doubt the result, which `--deny-warnings` makes errors.
@@ -109,6 +113,11 @@ impl Report {
     pub fn matrix(mut self, name: &'static str, names: Vec<Name>, values: DMatrix<f64>) -> Self {
         self.matrices.push(Matrix { name, names, values });
         self
+    }
+
+    /// Sets the figure, or an optional one.
+    pub fn figure(self, figure: impl Into<Option<Figure>>) -> Self {
+        Self { figure: figure.into(), ..self }
     }
 
     /// Adds a note.

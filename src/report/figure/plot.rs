@@ -135,7 +135,10 @@ impl Plot {
     /// A normal density given as `(mean, sd)`, against the prior's if there is one.
     pub fn normal(variable: impl Into<String>, prior: Option<(f64, f64)>, posterior: (f64, f64)) -> Self {
         let mut plot = Self::new(variable, "density");
-        let curves = [(Mark::Dashed, "prior", prior), (Mark::Area, if prior.is_some() { "posterior" } else { "" }, Some(posterior))];
+        let curves = [
+            (Mark::Dashed, "prior", prior),
+            (Mark::Area, if prior.is_some() { "posterior" } else { "" }, Some(posterior)),
+        ];
         for (mark, name, law) in curves {
             plot = match law {
                 Some((mean, sd)) if sd > 0.0 => plot.with(mark, name, bell(mean, sd)),
@@ -156,8 +159,11 @@ impl Plot {
 
     /// Each chain's share of the pooled ranks, which is flat when they agree (Vehtari et al. 2021).
     pub fn ranks(variable: impl Into<String>, chains: &[&[f64]]) -> Self {
-        let mut pooled: Vec<(f64, usize)> =
-            chains.iter().enumerate().flat_map(|(chain, draws)| draws.iter().map(move |&value| (value, chain))).collect();
+        let mut pooled: Vec<(f64, usize)> = chains
+            .iter()
+            .enumerate()
+            .flat_map(|(chain, draws)| draws.iter().map(move |&value| (value, chain)))
+            .collect();
         pooled.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let mut shares = vec![vec![0.0; RANK_BINS]; chains.len()];
         let (mut start, per_bin) = (0.0, pooled.len() as f64 / RANK_BINS as f64);
@@ -173,8 +179,12 @@ impl Plot {
             start += length;
         }
         let even = 1.0 / RANK_BINS as f64;
-        let plot = Self::new(format!("pooled rank of {}", variable.into()), "share of draws").horizontal(even).horizontal(0.0);
-        shares.into_iter().zip(1..).fold(plot, |plot, (shares, number)| plot.line(format!("chain {number}"), steps(0.0, even, shares)))
+        let plot =
+            Self::new(format!("pooled rank of {}", variable.into()), "share of draws").horizontal(even).horizontal(0.0);
+        shares
+            .into_iter()
+            .zip(1..)
+            .fold(plot, |plot, (shares, number)| plot.line(format!("chain {number}"), steps(0.0, even, shares)))
     }
 
     /// A conditional's residuals against its fitted values.
