@@ -1,0 +1,143 @@
+//! Lays statements out in one style. Comments and the author's line breaks stay.
+
+use std::borrow::Cow;
+
+use super::mistakes::SyntaxError;
+use super::quoting::{quote_text, unquote_text};
+use super::tokens::{Rule, Token, for_each_statement};
+
+const INDENT: &str = "  ";
+
+/// The script in the standard style, or its syntax errors.
+pub fn format(source: &str) -> Result<String, Vec<SyntaxError>> {
+    let (_, errors) = super::parse(source);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let mut page = Page { source, text: String::new(), written_to: 0 };
+    for_each_statement(source, 0, |tokens| page.statement(tokens));
+    page.carry_over(source.len(), 0);
+    let mut text = page.text;
+    text.truncate(text.trim_end().len());
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    // A file keeps its line endings, so that a Windows checkout passes `--check`.
+    Ok(if source.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
+}
+
+/// A statement on one line in the standard style, whatever its layout and comments.
+pub fn canonical(statement: &str) -> String {
+    let mut text = String::new();
+    for_each_statement(statement, 0, |tokens| {
+        for (token, spaced) in spacing(tokens, statement) {
+            if spaced {
+                text.push(' ');
+            }
+            text.push_str(&written(token, statement));
+        }
+    });
+    text
+}
+
+fn written(token: Token, source: &str) -> Cow<'_, str> {
+    let text = token.spelling(source);
+    match token.rule {
+        Rule::text => quote_text(&unquote_text(text)).into(),
+        Rule::number if !text.is_ascii() => text.replace(|c: char| !c.is_ascii(), "-").into(),
+        _ => text.into(),
+    }
+}
+
+/// The visible tokens, each with whether a space goes before it.
+fn spacing(tokens: &[Token], source: &str) -> impl Iterator<Item = (Token, bool)> {
+    let mut previous: Option<Rule> = None;
+    let mut equals_spaced = false;
+    let mut depth = 0_usize;
+    let visible = tokens.iter().enumerate().filter(|(_, token)| !token.span.range().is_empty());
+    visible.map(move |(index, &token)| {
+        depth = (depth + usize::from(token.opens())).saturating_sub(usize::from(token.closes()));
+        if token.rule == Rule::equals {
+            // `n=100` is an option, but `let b = 1`, `data D = …` and `[a = b]` name something.
+            let is_option = matches!(previous, Some(Rule::name | Rule::observed)) && depth == 0;
+            let is_binding = index == 2 && matches!(tokens[0].text(source), "let" | "data");
+            equals_spaced = !is_option || is_binding;
+        }
+        let spaced = previous.is_some_and(|previous| match (previous, token.rule) {
+            (Rule::equals, _) | (_, Rule::equals) => equals_spaced,
+            // `1. ..2` must not run together.
+            (Rule::number, Rule::range) => tokens[index - 1].text(source).ends_with('.'),
+            pair => has_space(pair),
+        });
+        previous = Some(token.rule);
+        (token, spaced)
+    })
+}
+
+fn has_space(pair: (Rule, Rule)) -> bool {
+    const TIGHT: [Rule; 4] = [Rule::times, Rule::divide, Rule::power, Rule::range];
+    match pair {
+        (left, right) if TIGHT.contains(&left) || TIGHT.contains(&right) => false,
+        (Rule::negative | Rule::positive | Rule::open_angle, _) => false,
+        (Rule::open_round | Rule::open_call | Rule::open_categories | Rule::open_square, _) => false,
+        (_, Rule::close_round | Rule::close_square | Rule::close_angle) => false,
+        (_, Rule::comma | Rule::semicolon | Rule::colon | Rule::open_call | Rule::open_categories) => false,
+        _ => true,
+    }
+}
+
+/// The formatted text so far.
+struct Page<'a> {
+    source: &'a str,
+    text: String,
+    /// How much of the source has been dealt with.
+    written_to: usize,
+}
+
+impl Page<'_> {
+    fn statement(&mut self, tokens: &[Token]) {
+        let (mut brackets, mut in_subsystem) = (0, 0);
+        for (index, (token, spaced)) in spacing(tokens, self.source).enumerate() {
+            brackets -= usize::from(token.closes());
+            in_subsystem -= usize::from(token.rule == Rule::close_angle);
+            let starts_member = in_subsystem == 1 && matches!(token.rule, Rule::variable | Rule::member_name);
+            let aligned = index == 0 || starts_member || token.closes() || token.rule == Rule::close_angle;
+            let indent = in_subsystem + brackets.max(usize::from(!aligned));
+            let comment_indent = indent + usize::from(token.closes() || token.rule == Rule::close_angle);
+            if self.carry_over(token.span.start as usize, comment_indent) {
+                self.text.push_str(&INDENT.repeat(indent));
+            } else if index == 0 {
+                self.text.push_str("; ");
+            } else if spaced {
+                self.text.push(' ');
+            }
+            self.text.push_str(&written(token, self.source));
+            self.written_to = token.span.end as usize;
+            brackets += usize::from(token.opens());
+            in_subsystem += usize::from(token.rule == Rule::open_angle);
+        }
+    }
+
+    /// Copies the comments and line breaks up to `end`, and says whether a line is now starting.
+    fn carry_over(&mut self, end: usize, indent: usize) -> bool {
+        let between = self.source[self.written_to..end].replace("\r\n", "\n");
+        for (number, line) in between.split(['\n', '\r']).enumerate() {
+            if number > 0 && !self.text.is_empty() && !self.text.ends_with("\n\n") {
+                self.text.push('\n');
+            }
+            let Some(hash) = line.find('#') else { continue };
+            if self.at_line_start() {
+                self.text.push_str(&INDENT.repeat(indent));
+            } else {
+                // Comments that were lined up keep their distance.
+                self.text.push_str(&" ".repeat(line[..hash].chars().count().max(2)));
+            }
+            self.text.push_str(line[hash..].trim_end());
+        }
+        self.at_line_start()
+    }
+
+    fn at_line_start(&self) -> bool {
+        self.text.is_empty() || self.text.ends_with('\n')
+    }
+}

@@ -1,0 +1,102 @@
+//! Parses a whole script, on several threads if it is long.
+
+use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
+
+use super::ast::Statement;
+use super::build::Builder;
+use super::mistakes::SyntaxError;
+use super::tokens::{Rule, Token, for_each_statement};
+
+/// About a millisecond of parsing.
+const PIECE_BYTES: usize = 16 * 1024;
+
+/// The statements of a script, and an error for each one that could not be read.
+pub fn parse(source: &str) -> (Vec<Statement>, Vec<SyntaxError>) {
+    if u32::try_from(source.len()).is_err() {
+        return (Vec::new(), vec![SyntaxError::too_long()]);
+    }
+    match parse_in_pieces(source) {
+        Some(statements) => (statements, Vec::new()),
+        None => parse_from(source, 0),
+    }
+}
+
+/// Whether the text stops inside brackets or after an operator, so that a line must follow.
+pub fn is_unfinished(source: &str) -> bool {
+    let source = format!("{source}\n");
+    let mut unfinished = false;
+    for_each_statement(&source, 0, |tokens| {
+        let mistake = tokens.iter().find(|token| token.is_mistake());
+        let count = |rule| tokens.iter().filter(|token| token.rule == rule).count();
+        unfinished = match mistake {
+            Some(mistake) => mistake.span.start as usize == source.len(),
+            None => count(Rule::if_word) > count(Rule::else_word),
+        };
+    });
+    unfinished
+}
+
+fn parse_from(source: &str, start: usize) -> (Vec<Statement>, Vec<SyntaxError>) {
+    let (mut statements, mut errors) = (Vec::new(), Vec::new());
+    for_each_statement(source, start, |tokens| {
+        if tokens.iter().any(|token| token.is_mistake()) {
+            return explain_mistakes(tokens, source, &mut errors);
+        }
+        match Builder::new(source, tokens).statement() {
+            Ok(statement) => statements.push(statement),
+            Err(error) => errors.push(error),
+        }
+    });
+    (statements, errors)
+}
+
+/// Reports the first mistake of a statement, or of each definition in a subsystem.
+fn explain_mistakes(tokens: &[Token], source: &str, errors: &mut Vec<SyntaxError>) {
+    let mut start = 0;
+    while let Some(offset) = tokens[start..].iter().position(|token| token.is_mistake()) {
+        let mistake = start + offset;
+        errors.push(SyntaxError::explain(&tokens[start..=mistake], source));
+        match tokens[mistake..].iter().position(|token| token.rule == Rule::variable) {
+            Some(offset) => start = mistake + offset,
+            None => return,
+        }
+        if tokens[tokens.len() - 2].rule == Rule::missing_angle {
+            return;
+        }
+    }
+}
+
+/// Cuts before lines that cannot continue a finished statement. A cut through an unfinished one
+/// leaves an error in its piece, so pieces without errors read exactly as the whole does.
+fn parse_in_pieces(source: &str) -> Option<Vec<Statement>> {
+    if source.len() < 3 * PIECE_BYTES {
+        return None;
+    }
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    while start < source.len() {
+        let end = next_cut(source.as_bytes(), start + PIECE_BYTES);
+        pieces.push(start..end);
+        start = end;
+    }
+    let parsed = pieces.par_iter().map(|piece| {
+        let (statements, errors) = parse_from(&source[..piece.end], piece.start);
+        errors.is_empty().then_some(statements)
+    });
+    let parsed: Vec<Vec<Statement>> = parsed.collect::<Option<_>>()?;
+    let mut statements = Vec::with_capacity(parsed.iter().map(Vec::len).sum());
+    statements.extend(parsed.into_iter().flatten());
+    Some(statements)
+}
+
+fn next_cut(source: &[u8], from: usize) -> usize {
+    let starts_statement = |line: &[u8]| {
+        line.first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'`')
+            && !line.starts_with(b"else")
+            && !line.starts_with(b"then")
+    };
+    memchr::memchr_iter(b'\n', source.get(from..).unwrap_or_default())
+        .map(|offset| from + offset + 1)
+        .find(|&line| starts_statement(&source[line..]))
+        .unwrap_or(source.len())
+}

@@ -1,0 +1,174 @@
+//! Builds an expression's tree from its flat operands and operators, with R's precedence.
+
+use super::ast::{Expr, ExprKind, Operator};
+use super::build::{Builder, Built};
+use super::mistakes::SyntaxError;
+use super::quoting::{unquote_name, unquote_result, unquote_text};
+use super::tokens::Rule;
+
+/// How tightly an operator binds, from the loosest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Level {
+    Any,
+    Arc,
+    Range,
+    Or,
+    And,
+    Not,
+    Comparison,
+    Sum,
+    Product,
+    Sign,
+    Power,
+}
+
+fn operator(rule: Rule) -> Option<(Level, Operator)> {
+    Some(match rule {
+        Rule::or_word => (Level::Or, Operator::Or),
+        Rule::and_word => (Level::And, Operator::And),
+        Rule::less => (Level::Comparison, Operator::Less),
+        Rule::less_or_equal => (Level::Comparison, Operator::LessOrEqual),
+        Rule::greater => (Level::Comparison, Operator::Greater),
+        Rule::greater_or_equal => (Level::Comparison, Operator::GreaterOrEqual),
+        Rule::equal => (Level::Comparison, Operator::Equal),
+        Rule::not_equal => (Level::Comparison, Operator::NotEqual),
+        Rule::near => (Level::Comparison, Operator::Near),
+        Rule::plus => (Level::Sum, Operator::Add),
+        Rule::minus => (Level::Sum, Operator::Subtract),
+        Rule::times => (Level::Product, Operator::Multiply),
+        Rule::divide => (Level::Product, Operator::Divide),
+        Rule::power => (Level::Power, Operator::Power),
+        _ => return None,
+    })
+}
+
+fn number(token: &str) -> f64 {
+    // The only characters that are not ASCII are typographic minus signs in the exponent.
+    fast_float2::parse(token)
+        .or_else(|_| fast_float2::parse(token.replace(|c: char| !c.is_ascii(), "-")))
+        .expect("the grammar admits only numbers")
+}
+
+impl Builder<'_> {
+    pub(super) fn expression(&mut self) -> Built<Expr> {
+        self.tighter_than(Level::Any)
+    }
+
+    /// An expression whose operators all bind more tightly than `floor`.
+    fn tighter_than(&mut self, floor: Level) -> Built<Expr> {
+        let mut left = self.operand()?;
+        loop {
+            let (start, rule) = (left.span, self.peek().rule);
+            let kind = match operator(rule) {
+                Some((level, first)) if level > floor => self.chain(left, level, first)?,
+                _ if rule == Rule::points_to && Level::Arc > floor => self.arc(left)?,
+                _ if rule == Rule::range && Level::Range > floor => {
+                    ExprKind::Range(self.pair(left, Level::Range)?)
+                }
+                _ => return Ok(left),
+            };
+            left = Expr { kind, span: self.since(start) };
+        }
+    }
+
+    /// `left` and all that follows it at one level.
+    fn chain(&mut self, left: Expr, level: Level, first: Operator) -> Built<ExprKind> {
+        let leading = match level {
+            Level::Sum => Operator::Add,
+            Level::Product => Operator::Multiply,
+            _ => first,
+        };
+        let mut chain = Vec::with_capacity(if level == Level::Sum { 4 } else { 2 });
+        chain.push((leading, left));
+        while let Some((_, next)) = operator(self.peek().rule).filter(|found| found.0 == level) {
+            let span = self.take().span;
+            let right = match level {
+                Level::Comparison if chain.len() == 2 => {
+                    return Err(SyntaxError::chained_comparison(span));
+                }
+                // `a^b^c` is `a^(b^c)`.
+                Level::Power => self.nested(|this| this.tighter_than(Level::Sign))?,
+                _ => self.tighter_than(level)?,
+            };
+            chain.push((next, right));
+        }
+        Ok(ExprKind::Chain(chain))
+    }
+
+    /// The two sides of an operator that cannot be repeated.
+    fn pair(&mut self, left: Expr, level: Level) -> Built<Box<(Expr, Expr)>> {
+        let rule = self.take().rule;
+        let right = self.tighter_than(level)?;
+        if self.peek().rule == rule {
+            return Err(SyntaxError::repeated(self.peek(), self.source));
+        }
+        Ok(Box::new((left, right)))
+    }
+
+    fn arc(&mut self, left: Expr) -> Built<ExprKind> {
+        let ends = self.pair(left, Level::Arc)?;
+        for end in [&ends.0, &ends.1] {
+            if !matches!(end.kind, ExprKind::Name(_) | ExprKind::Star) {
+                return Err(SyntaxError::not_a_name(end.span));
+            }
+        }
+        Ok(ExprKind::Arc(ends))
+    }
+
+    fn operand(&mut self) -> Built<Expr> {
+        let token = self.take();
+        let text = token.text(self.source);
+        let kind = match token.rule {
+            Rule::number => ExprKind::Number(number(text)),
+            Rule::name if self.eat(Rule::open_call) => {
+                ExprKind::Call(unquote_name(text), self.items(Rule::close_round)?)
+            }
+            Rule::name | Rule::topic => ExprKind::Name(unquote_name(text)),
+            Rule::text => ExprKind::Text(unquote_text(text)),
+            Rule::result => ExprKind::Result(unquote_result(text)),
+            Rule::star => ExprKind::Star,
+            Rule::open_square => ExprKind::List(self.items(Rule::close_square)?),
+            Rule::open_round => {
+                let inner = self.nested(Self::expression)?;
+                self.take();
+                inner.kind
+            }
+            prefix => self.prefixed(prefix)?,
+        };
+        Ok(Expr { kind, span: self.since(token.span) })
+    }
+
+    fn prefixed(&mut self, prefix: Rule) -> Built<ExprKind> {
+        let level = if prefix == Rule::not_word { Level::Not } else { Level::Sign };
+        let inner = self.nested(|this| this.tighter_than(level))?;
+        Ok(match (prefix, &inner.kind) {
+            (Rule::not_word, _) => ExprKind::Not(Box::new(inner)),
+            (Rule::positive, _) => inner.kind,
+            (_, ExprKind::Number(value)) => ExprKind::Number(-value),
+            _ => ExprKind::Negate(Box::new(inner)),
+        })
+    }
+
+    /// What stands between a pair of brackets, the first of which has been taken.
+    fn items(&mut self, close: Rule) -> Built<Vec<Expr>> {
+        self.nested(|this| {
+            let mut items = Vec::new();
+            while !this.eat(close) {
+                items.push(this.item()?);
+                this.eat(Rule::comma);
+            }
+            Ok(items)
+        })
+    }
+
+    fn item(&mut self) -> Built<Expr> {
+        let left = self.expression()?;
+        if !self.eat(Rule::equals) {
+            return Ok(left);
+        }
+        let name = left.word().ok_or_else(|| SyntaxError::not_a_name(left.span))?;
+        let kind = ExprKind::Named(Box::new((name, self.expression()?)));
+        let span = self.since(left.span);
+        Ok(Expr { kind, span })
+    }
+}
