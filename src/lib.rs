@@ -1,6 +1,7 @@
 //! Gaussian Bayesian networks and dependency networks.
 
 pub mod error;
+pub mod gaussian;
 pub mod model;
 pub mod numeric;
 pub mod report;

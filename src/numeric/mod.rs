@@ -1,5 +1,6 @@
 //! Numerical helpers that know nothing of models.
 
+pub mod dense;
 mod memory;
 mod parallel;
 pub mod random;

@@ -1,0 +1,199 @@
+//! Second moments of a factor: variances, chosen covariances, and whole matrices.
+
+use fearless_simd::{Level, dispatch};
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::components::{Components, Parent};
+use super::loadings::{self, LANES, Lanes, PARALLEL_STEPS, Selected};
+use super::system::{ROUNDING, Rows, System};
+use super::{Factor, GaussianError, recursion};
+use crate::model::VarId;
+use crate::numeric::dense::{Cholesky, mirror_lower};
+use crate::numeric::{Interrupted, Watch, reserve};
+
+/// Below this many steps the loadings, which lose no digits, are always used.
+const FEW_STEPS: usize = 20_000;
+
+/// A step of the recursion that fails costs about as much as this many steps of the loadings.
+const RECURSION_HANDICAP: usize = 24;
+
+/// The recursion stores an entry for each step, so it takes at most this many beyond a few passes.
+const MOST_FILL: usize = 40_000_000;
+
+/// Parents with a Cholesky pivot below this are too nearly collinear to invert their covariance.
+const COLLINEAR: f64 = 1e-5;
+
+impl Factor {
+    /// Every variable's variance. It is computed once.
+    pub fn variances(&self, watch: &Watch) -> Result<&[f64], GaussianError> {
+        if self.variances.get().is_none() {
+            self.covariances(&[], watch)?;
+        }
+        Ok(self.variances.get().map_or(&[], Vec::as_slice))
+    }
+
+    /// The covariance of each pair. For pairs that lie close in the graph, such as those within a
+    /// family, this costs little more than the variances, which it also finds.
+    pub fn covariances(&self, pairs: &[(VarId, VarId)], watch: &Watch) -> Result<Vec<f64>, GaussianError> {
+        let entries = pairs.iter().enumerate().map(|(place, &(a, b))| {
+            let (a, b) = (self.nodes[a], self.nodes[b]);
+            (a.max(b), a.min(b), place as f64)
+        });
+        let pattern = Rows::gather(self.system.len(), entries);
+        let selected = select(&self.system, &pattern, watch)?;
+        let variances = self.by_variable(&selected.variances);
+        self.check_finite(|variable| variances[variable])?;
+        self.variances.get_or_init(|| variances);
+        let mut covariances = vec![0.0; pairs.len()];
+        let places = (0..pattern.len()).flat_map(|node| pattern.row(node));
+        for ((_, place), covariance) in places.zip(selected.covariances) {
+            covariances[place as usize] = covariance;
+        }
+        Ok(covariances)
+    }
+
+    /// The covariance matrix of some variables.
+    pub fn covariance(&self, variables: &[VarId], watch: &Watch) -> Result<DMatrix<f64>, GaussianError> {
+        let size = variables.len();
+        reserve("the covariance matrix", (size as f64).powi(2))?;
+        let marginal = self.marginal(variables);
+        let mut matrix = DMatrix::from_vec(size, size, vec![0.0; size * size]);
+        let fill = |work: &mut Vec<Lanes>, (block, cells): (usize, &mut [f64])| {
+            dispatch!(Level::new(), _ => marginal.fill_columns(block * LANES, cells, work));
+            watch.advance(1)
+        };
+        let (cells, width, blocks) = (matrix.as_mut_slice(), LANES * size.max(1), size.div_ceil(LANES));
+        watch.start("covariances", blocks as u64);
+        if blocks * marginal.system.size() > PARALLEL_STEPS {
+            cells.par_chunks_mut(width).enumerate().try_for_each_init(Vec::new, fill)?;
+        } else {
+            let mut work = Vec::new();
+            cells.chunks_mut(width).enumerate().try_for_each(|block| fill(&mut work, block))?;
+        }
+        mirror_lower(&mut matrix);
+        marginal.check_finite(|k| matrix[(k, k)])?;
+        Ok(matrix)
+    }
+
+    /// Fills the columns of Σ = (I − B)⁻ᵀD(I − B)⁻¹ that start at `first`, from that row down.
+    #[inline(always)]
+    fn fill_columns(&self, first: usize, cells: &mut [f64], work: &mut Vec<Lanes>) {
+        let (system, size) = (&self.system, self.len());
+        let sources = &self.nodes[first..size.min(first + LANES)];
+        let last = sources.iter().copied().max().unwrap_or(0);
+        work.clear();
+        work.resize(system.len(), Lanes::ZERO);
+        for (lane, &node) in sources.iter().enumerate() {
+            work[node].0[lane] = 1.0;
+        }
+        for node in (0..=last).rev() {
+            let weights = work[node];
+            for (parent, coef) in system.parents.row(node) {
+                work[parent].add_multiple(coef, &weights);
+            }
+        }
+        for node in 0..system.len() {
+            let mut sum = Lanes::ZERO;
+            sum.add_multiple(system.noises[node], &work[node]);
+            for (parent, coef) in system.parents.row(node) {
+                sum.add_multiple(coef, &work[parent]);
+            }
+            work[node] = sum;
+        }
+        for (lane, column) in cells.chunks_mut(size).enumerate() {
+            for (cell, &node) in column[first..].iter_mut().zip(&self.nodes[first..]) {
+                *cell = work[node].0[lane];
+            }
+        }
+    }
+
+    /// For each arc j → i, the variance of j given i's other parents. Arcs are listed by i, and
+    /// then as in [`Factor::parents`].
+    pub fn residual_variances(&self, watch: &Watch) -> Result<Vec<f64>, GaussianError> {
+        let groups = self.related_parents();
+        let count: usize = groups.iter().map(|group| group.len() * (group.len() - 1) / 2).sum();
+        reserve("the covariances between parents", 8.0 * count as f64)?;
+        let mut pairs = Vec::with_capacity(count);
+        for group in &groups {
+            for (place, a) in group.iter().enumerate() {
+                pairs.extend(group[..place].iter().map(|b| (a.variable, b.variable)));
+            }
+        }
+        let covariances = if pairs.is_empty() { Vec::new() } else { self.covariances(&pairs, watch)? };
+        let (mut covariances, variances) = (covariances.into_iter(), self.variances(watch)?);
+        let parents = (0..self.len()).flat_map(|child| self.parents(child));
+        let mut residuals: Vec<f64> = parents.map(|(parent, _)| variances[parent]).collect();
+        for group in &groups {
+            let mut matrix = DMatrix::zeros(group.len(), group.len());
+            for (i, member) in group.iter().enumerate() {
+                (0..i).zip(&mut covariances).for_each(|(j, x)| matrix[(i, j)] = x);
+                matrix[(i, i)] = variances[member.variable];
+            }
+            let root = Cholesky::new(matrix).ok().filter(|root| root.smallest_pivot() > COLLINEAR);
+            let inverse = root.map(|root| root.inverse_lower());
+            for (place, member) in group.iter().enumerate() {
+                residuals[member.arc] = match &inverse {
+                    Some(inverse) => inverse.column(place).norm_squared().recip(),
+                    None => self.variance_given_rest(group, place, watch)?,
+                };
+            }
+        }
+        Ok(residuals)
+    }
+
+    /// The sets of two or more parents of one child that may be correlated.
+    fn related_parents(&self) -> Vec<Vec<Member>> {
+        let components = Components::new(&self.system);
+        let (mut groups, mut family, mut first_arc) = (Vec::new(), Vec::new(), 0);
+        for &child in &self.nodes {
+            components.family(&self.system, child, &mut family);
+            let member = |parent: &Parent| {
+                let variable = self.variables()[parent.node]?;
+                Some(Member { variable, arc: first_arc + parent.place })
+            };
+            let related = family.chunk_by(|a, b| a.component == b.component);
+            groups
+                .extend(related.filter(|group| group.len() > 1).filter_map(|group| group.iter().map(member).collect()));
+            first_arc += family.len();
+        }
+        groups
+    }
+
+    /// One member's variance given the others, by conditioning, which is exact at any collinearity.
+    fn variance_given_rest(&self, group: &[Member], place: usize, watch: &Watch) -> Result<f64, GaussianError> {
+        let variables: Vec<VarId> = group.iter().map(|member| member.variable).collect();
+        let mut centred = self.marginal(&variables);
+        centred.system.intercepts.fill(0.0);
+        let rest: Vec<_> = (0..group.len()).filter(|&k| k != place).map(|k| (k, 0.0)).collect();
+        Ok(centred.condition(&rest, watch)?.variance_of(&[(place, 1.0)]))
+    }
+}
+
+/// A parent, and the place of its arc among all the arcs.
+struct Member {
+    variable: VarId,
+    arc: usize,
+}
+
+/// Takes the recursion where it is cheaper, and the loadings otherwise.
+fn select(system: &System, pattern: &Rows, watch: &Watch) -> Result<Selected, Interrupted> {
+    let steps = loadings::cost(system, pattern);
+    if steps.max(system.len()) > FEW_STEPS {
+        let pass = system.size() + pattern.entries();
+        let budget = pass + (steps / RECURSION_HANDICAP).min(4 * pass + MOST_FILL);
+        if let Some(selected) = recursion::select(system, pattern, budget, watch)? {
+            return Ok(selected);
+        }
+    }
+    let mut selected = loadings::select(system, pattern, steps, watch)?;
+    let variances = &mut selected.variances;
+    for node in (0..system.len()).filter(|&node| system.noises[node] == 0.0) {
+        // Loadings that cancel leave rounding error where the variance is 0.
+        let size: f64 = system.parents.row(node).map(|(k, b)| b.abs() * variances[k].sqrt()).sum();
+        if variances[node].sqrt() < ROUNDING * size {
+            variances[node] = 0.0;
+        }
+    }
+    Ok(selected)
+}

@@ -1,0 +1,193 @@
+//! The triangular system behind a `Factor`: each node is a regression on earlier nodes.
+
+use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::OnceLock;
+
+use crate::numeric::dense::Cholesky;
+
+/// A sum that is this small beside its terms is rounding error, and stands for 0.
+pub(super) const ROUNDING: f64 = 1e-14;
+
+/// The sum a + b, or 0 where they cancel to within `tolerance`.
+#[inline(always)]
+pub(super) fn clean_sum(a: f64, b: f64, tolerance: f64) -> f64 {
+    let sum = a + b;
+    if sum.abs() < tolerance * a.abs() { 0.0 } else { sum }
+}
+
+/// The rows of a sparse matrix, one after another.
+#[derive(Clone, Debug)]
+pub(super) struct Rows {
+    starts: Vec<usize>,
+    columns: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Default for Rows {
+    fn default() -> Self {
+        Self { starts: vec![0], columns: Vec::new(), values: Vec::new() }
+    }
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn entries(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn push(&mut self, row: impl IntoIterator<Item = (usize, f64)>) {
+        for (column, value) in row {
+            self.columns.push(column as u32);
+            self.values.push(value);
+        }
+        self.starts.push(self.columns.len());
+    }
+
+    /// Where row `i` lies among all the entries.
+    #[inline]
+    pub fn span(&self, i: usize) -> std::ops::Range<usize> {
+        self.starts[i]..self.starts[i + 1]
+    }
+
+    #[inline]
+    pub fn columns(&self, i: usize) -> &[u32] {
+        &self.columns[self.span(i)]
+    }
+
+    #[inline]
+    pub fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + Clone + '_ {
+        let entries = self.columns(i).iter().zip(&self.values[self.span(i)]);
+        entries.map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// Sorts `(row, column, value)` entries into `len` rows, keeping their order within each.
+    pub fn gather(len: usize, entries: impl Iterator<Item = (usize, usize, f64)> + Clone) -> Self {
+        let mut starts = vec![0; len + 2];
+        entries.clone().for_each(|(row, ..)| starts[row + 2] += 1);
+        for i in 2..starts.len() {
+            starts[i] += starts[i - 1];
+        }
+        let count = starts[len + 1];
+        let (mut columns, mut values) = (vec![0; count], vec![0.0; count]);
+        entries.for_each(|(row, column, value)| {
+            let next = &mut starts[row + 1];
+            (columns[*next], values[*next]) = (column as u32, value);
+            *next += 1;
+        });
+        starts.pop();
+        Self { starts, columns, values }
+    }
+
+    pub fn transpose(&self, width: usize) -> Self {
+        let entries = (0..self.len()).flat_map(|i| self.row(i).map(move |(j, x)| (j, i, x)));
+        Self::gather(width, entries)
+    }
+}
+
+/// The equations xᵢ = aᵢ + Σₖ bₖᵢxₖ + εᵢ with k < i and var εᵢ = vᵢ ≥ 0.
+#[derive(Clone, Debug, Default)]
+pub(super) struct System {
+    pub parents: Rows,
+    pub intercepts: Vec<f64>,
+    pub noises: Vec<f64>,
+    children: OnceLock<Rows>,
+}
+
+impl System {
+    pub fn len(&self) -> usize {
+        self.noises.len()
+    }
+
+    /// The cost of one pass over the nodes and arcs.
+    pub fn size(&self) -> usize {
+        self.len() + self.parents.entries()
+    }
+
+    /// Appends a node and returns its index.
+    pub fn push(&mut self, intercept: f64, terms: impl IntoIterator<Item = (usize, f64)>, noise: f64) -> usize {
+        self.children.take();
+        self.parents.push(terms);
+        self.intercepts.push(intercept);
+        self.noises.push(noise);
+        self.len() - 1
+    }
+
+    /// Appends the node x for which lead·x + terms = target + ε, where ε has this `sd`.
+    pub fn push_equation(&mut self, lead: f64, terms: impl Iterator<Item = (usize, f64)>, target: f64, sd: f64) {
+        let terms = terms.filter(|&(_, x)| x != 0.0).map(|(k, x)| (k, -x / lead));
+        self.push(target / lead, terms, (sd / lead).powi(2));
+    }
+
+    /// The equations Lᵀx = targets + ε of a precision LLᵀ, whose first variable is the last node.
+    pub fn from_root(root: &Cholesky, targets: &[f64]) -> Self {
+        let (mut system, size) = (Self::default(), targets.len());
+        for index in (0..size).rev() {
+            let column = &root.lower().as_slice()[index * size..][index..size];
+            system.push_equation(column[0], column[1..].iter().rev().copied().enumerate(), targets[index], 1.0);
+        }
+        system
+    }
+
+    pub fn children(&self) -> &Rows {
+        self.children.get_or_init(|| self.parents.transpose(self.len()))
+    }
+
+    /// Turns a shift of each equation into the shift of each node: x ← (I − B)⁻ᵀx.
+    pub fn forward(&self, values: &mut [f64]) {
+        for node in 0..self.len() {
+            let terms = self.parents.row(node);
+            values[node] = terms.fold(values[node], |sum, (k, b)| sum + b * values[k]);
+        }
+    }
+
+    /// Turns weights on the nodes into weights on their noises: x ← (I − B)⁻¹x.
+    pub fn backward(&self, weights: &mut [f64]) {
+        for node in (0..self.len()).rev() {
+            let weight = weights[node];
+            if weight != 0.0 {
+                for (k, b) in self.parents.row(node) {
+                    weights[k] = clean_sum(weights[k], b * weight, ROUNDING);
+                }
+            }
+        }
+    }
+
+    /// The variance of a weighted sum of nodes, as a sum of squares over the noises that reach it.
+    pub fn variance_of(&self, terms: impl IntoIterator<Item = (usize, f64)>) -> f64 {
+        let add = |weights: &mut BTreeMap<usize, f64>, node, weight| {
+            let total = weights.entry(node).or_insert(0.0);
+            *total = clean_sum(*total, weight, ROUNDING);
+        };
+        let mut weights = BTreeMap::new();
+        for (node, weight) in terms {
+            add(&mut weights, node, weight);
+        }
+        let mut variance = 0.0;
+        while let Some((node, weight)) = weights.pop_last() {
+            if weight != 0.0 {
+                variance += weight * self.noises[node] * weight;
+                for (k, b) in self.parents.row(node) {
+                    add(&mut weights, k, b * weight);
+                }
+            }
+        }
+        variance
+    }
+
+    /// The nodes and their ancestors in ascending order, at a cost that depends on them alone.
+    pub fn ancestors(&self, nodes: &[usize]) -> Vec<usize> {
+        let mut waiting: BinaryHeap<usize> = nodes.iter().copied().collect();
+        let mut found = Vec::new();
+        while let Some(node) = waiting.pop() {
+            if found.last() != Some(&node) {
+                found.push(node);
+                waiting.extend(self.parents.row(node).map(|(k, _)| k));
+            }
+        }
+        found.reverse();
+        found
+    }
+}
