@@ -1,11 +1,11 @@
 //! Seeded random streams, and standard normals made on vector instructions.
 //!
-//! The lane count is fixed and only correctly rounded operations are used (no fused multiply-add, no
-//! system logarithm), so a seed gives the same bits on every CPU.
+//! The lane count is fixed and only correctly rounded operations are used (none of the system's
+//! logarithms or sines), so a seed gives the same bits on every CPU.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*, u64x8};
+use fearless_simd::{Level, dispatch, f64x8, prelude::*, u32x16, u64x8};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
@@ -27,25 +27,34 @@ const LANES: usize = 8;
 /// Normals made at a time: two per lane and step.
 const BLOCK: usize = 32 * 2 * LANES;
 
+/// The four state words of each lane's xoshiro256++.
+type Generators = [[u64; LANES]; 4];
+
+/// Lanes seeded for one `purpose`, apart from all others of the same seed and index.
+fn generators(seed: u64, index: u64, purpose: u64) -> Generators {
+    let mut words = stream(derive_seed(seed, index), purpose);
+    [(); 4].map(|()| [(); LANES].map(|()| words.next_u64()))
+}
+
+/// A block whose vectors do not straddle cache lines.
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+struct Aligned([f64; BLOCK]);
+
 /// Standard normals, by the Box-Muller transform of eight xoshiro256++ generators.
 ///
 /// The sequence does not depend on how it is asked for, and is independent of [`stream`]'s.
 #[derive(Clone, Debug)]
 pub struct Normals {
-    generators: [[u64; LANES]; 4],
-    block: Box<[f64; BLOCK]>,
+    generators: Generators,
+    block: Box<Aligned>,
     used: usize,
 }
 
 impl Normals {
     /// The `index`th independent sequence of `seed`.
     pub fn new(seed: u64, index: u64) -> Self {
-        let mut words = stream(derive_seed(seed, index), u64::MAX);
-        Self {
-            generators: [(); 4].map(|()| [(); LANES].map(|()| words.next_u64())),
-            block: Box::new([0.0; BLOCK]),
-            used: BLOCK,
-        }
+        Self { generators: generators(seed, index, u64::MAX), block: Box::new(Aligned([0.0; BLOCK])), used: BLOCK }
     }
 
     /// The next normal.
@@ -72,19 +81,49 @@ impl Normals {
         }
         let start = self.used;
         self.used += wanted.min(BLOCK - start);
-        &self.block[start..self.used]
+        &self.block.0[start..self.used]
     }
 
     #[inline(never)]
     fn refill(&mut self, level: Level) {
-        dispatch!(level, simd => box_muller(simd, &mut self.generators, &mut self.block));
+        dispatch!(level, simd => box_muller(simd, &mut self.generators, &mut self.block.0));
         self.used = 0;
     }
 }
 
+/// Uniform indices, sixteen at a time.
+#[derive(Clone, Debug)]
+pub struct Indices(Generators);
+
+impl Indices {
+    /// The `index`th independent sequence of `seed`.
+    pub fn new(seed: u64, index: u64) -> Self {
+        Self(generators(seed, index, u64::MAX - 1))
+    }
+
+    /// Overwrites `out` with indices below `count`, each with a probability within 2⁻³² of 1/`count`.
+    pub fn fill(&mut self, count: u32, out: &mut [[u32; 2 * LANES]]) {
+        dispatch!(Level::new(), simd => scale_halves(simd, &mut self.0, count, out));
+    }
+}
+
+/// Each half h of a random word becomes ⌊h·count / 2³²⌋.
+#[inline(always)]
+fn scale_halves<S: Simd>(simd: S, generators: &mut Generators, count: u32, out: &mut [[u32; 2 * LANES]]) {
+    const LOW: u64 = u32::MAX as u64;
+    let mut state = generators.map(|words| u64x8::load_array(simd, words));
+    for indices in out {
+        let bits = xoshiro(&mut state);
+        let (low, high) = ((bits & LOW) * u64::from(count), (bits >> 32) * u64::from(count));
+        let both: u32x16<S> = ((low >> 32) | (high & !LOW)).bitcast();
+        both.store_array(indices);
+    }
+    *generators = state.map(|words| words.to_array());
+}
+
 /// Radii and angles are separate passes, since short loops overlap better in the processor.
 #[inline(always)]
-fn box_muller<S: Simd>(simd: S, generators: &mut [[u64; LANES]; 4], block: &mut [f64; BLOCK]) {
+fn box_muller<S: Simd>(simd: S, generators: &mut Generators, block: &mut [f64; BLOCK]) {
     let mut state = generators.map(|words| u64x8::load_array(simd, words));
     let (first, second) = block.split_at_mut(BLOCK / 2);
     let (first, second) = (first.as_chunks_mut().0, second.as_chunks_mut().0);
@@ -138,7 +177,7 @@ fn ln<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
     let exponent = f64x8::from_bits((bits >> 52) | TWO_52.to_bits()) - (TWO_52 + 1023.0);
     let m = f64x8::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
     let s = (m - 1.0) / (m + 1.0);
-    exponent * LN_2 + s * polynomial(simd, s * s, &ATANH)
+    s.mul_add_precise(polynomial(simd, s * s, &ATANH), exponent * LN_2)
 }
 
 /// A uniform point on the circle: an angle within π/4 of 0, mirrored by two spare bits.
@@ -154,7 +193,7 @@ fn direction<S: Simd>(simd: S, bits: u64x8<S>) -> (f64x8<S>, f64x8<S>) {
     };
     let angle = (one_to_two(bits) - 1.5) * FRAC_PI_2;
     let sin = angle * polynomial(simd, angle * angle, &SINE);
-    let cos = (f64x8::splat(simd, 1.0) - sin * sin).sqrt();
+    let cos = (-sin).mul_add_precise(sin, 1.0).sqrt();
     let cos = f64x8::from_bits(cos.to_bits() ^ (bits << 63));
     let swap = (bits & 2).simd_eq(0);
     (swap.select(sin, cos), swap.select(cos, sin))
@@ -165,7 +204,7 @@ fn direction<S: Simd>(simd: S, bits: u64x8<S>) -> (f64x8<S>, f64x8<S>) {
 fn polynomial<S: Simd, const N: usize>(simd: S, x: f64x8<S>, c: &[f64; N]) -> f64x8<S> {
     let mut sum = f64x8::splat(simd, c[N - 1]);
     for &coefficient in c[..N - 1].iter().rev() {
-        sum = sum * x + coefficient;
+        sum = sum.mul_add_precise(x, coefficient);
     }
     sum
 }
@@ -176,7 +215,7 @@ mod tests {
     use rand::{Rng, SeedableRng};
     use statrs::distribution::{ContinuousCDF, Normal};
 
-    use super::{BLOCK, FRAC_PI_2, LANES, Normals, Stream};
+    use super::{BLOCK, FRAC_PI_2, Indices, LANES, Normals, Stream};
 
     #[test]
     fn each_lane_is_plain_box_muller_on_xoshiro() {
@@ -206,7 +245,7 @@ mod tests {
         for _ in 0..20 {
             best.refill(Level::new());
             baseline.refill(Level::baseline());
-            assert_eq!(best.block, baseline.block);
+            assert_eq!(best.block.0, baseline.block.0);
         }
     }
 
@@ -218,6 +257,15 @@ mod tests {
         parts[0] = normals.draw();
         parts[1..].chunks_mut(77).for_each(|part| normals.fill(part));
         assert_eq!(whole, parts);
+    }
+
+    #[test]
+    fn indices_are_uniform() {
+        let (mut indices, mut counts) = (vec![[0; 16]; 7000], [0.0f64; 7]);
+        Indices::new(2, 0).fill(7, &mut indices);
+        indices.as_flattened().iter().for_each(|&index| counts[index as usize] += 1.0);
+        let chi_squared: f64 = counts.iter().map(|count| (count - 16_000.0).powi(2) / 16_000.0).sum();
+        assert!(chi_squared < 16.8, "the 1% critical value");
     }
 
     #[test]
