@@ -1,9 +1,11 @@
 //! Gaussian Bayesian networks and dependency networks.
 
+pub mod data;
 pub mod error;
 pub mod gaussian;
 pub mod model;
 pub mod numeric;
+pub mod regression;
 pub mod report;
 pub mod suggest;
 pub mod syntax;

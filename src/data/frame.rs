@@ -1,0 +1,108 @@
+//! A table in memory.
+
+use super::{Column, Flaw, Moments};
+use crate::model::Name;
+use crate::suggest;
+
+/// Columns of one length.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// The columns.
+    pub columns: Vec<Column>,
+    /// Their length.
+    pub rows: usize,
+    /// What was skipped or dropped on the way from the file, for the report.
+    pub notes: Vec<String>,
+}
+
+impl Frame {
+    /// The columns' names.
+    pub fn names(&self) -> Vec<Name> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+
+    /// The column with exactly this name.
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// These rows, which may repeat. Levels stay as they are.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let take = |column: &Column| Column {
+            name: column.name.clone(),
+            values: rows.iter().map(|&row| column.values[row]).collect(),
+            levels: column.levels.clone(),
+        };
+        Self { columns: self.columns.iter().map(take).collect(), rows: rows.len(), notes: self.notes.clone() }
+    }
+
+    /// These columns.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        Self {
+            columns: columns.iter().map(|&at| self.columns[at].clone()).collect(),
+            rows: self.rows,
+            notes: self.notes.clone(),
+        }
+    }
+
+    /// Whether no cell is missing.
+    pub fn is_complete(&self) -> bool {
+        self.columns.iter().all(|column| column.missing() == 0)
+    }
+
+    /// Whether no column holds categories.
+    pub fn is_numeric(&self) -> bool {
+        self.columns.iter().all(|column| column.levels.is_none())
+    }
+
+    /// The rows with no missing cell.
+    pub fn complete_rows(&self) -> Vec<usize> {
+        self.rows_with(0..self.columns.len())
+    }
+
+    /// The rows with no missing cell in these columns.
+    pub fn rows_with(&self, columns: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let mut rows: Vec<usize> = (0..self.rows).collect();
+        for column in columns {
+            rows.retain(|&row| !self.columns[column].values[row].is_nan());
+        }
+        rows
+    }
+
+    /// The moments of a complete frame.
+    pub fn moments(&self) -> Moments {
+        let columns: Vec<&[f64]> = self.columns.iter().map(|column| &column.values[..]).collect();
+        Moments::of(self.names(), &columns)
+    }
+
+    /// The columns without a [`Flaw`].
+    pub fn usable(&self) -> Vec<usize> {
+        (0..self.columns.len()).filter(|&at| self.columns[at].flaw().is_none()).collect()
+    }
+
+    /// Notes that name the columns with a [`Flaw`].
+    pub fn left_out_notes(&self) -> Vec<String> {
+        let flaws: Vec<_> = self.columns.iter().filter_map(|column| Some((column.flaw()?, &column.name))).collect();
+        let note = |flaw: Flaw| {
+            let names: Vec<_> = flaws.iter().filter(|found| found.0 == flaw).map(|found| found.1).collect();
+            let plural = if names.len() == 1 { "" } else { "s" };
+            (!names.is_empty())
+                .then(|| format!("left out of the model: the {} column{plural} {}", flaw.name(), suggest::names(names)))
+        };
+        [Flaw::Identifier, Flaw::Constant, Flaw::Empty].into_iter().filter_map(note).collect()
+    }
+
+    /// The pairs of columns that no row has both of.
+    pub fn never_together(&self) -> Vec<(Name, Name)> {
+        let bits = |cells: &[f64]| cells.iter().fold(0_u64, |bits, cell| bits << 1 | u64::from(!cell.is_nan()));
+        let gappy = self.columns.iter().filter(|column| (1..self.rows).contains(&column.missing()));
+        let seen: Vec<(&Name, Vec<u64>)> =
+            gappy.map(|column| (&column.name, column.values.chunks(64).map(bits).collect())).collect();
+        let mut pairs = Vec::new();
+        for (at, (a, in_a)) in seen.iter().enumerate() {
+            let apart = seen[at + 1..].iter().filter(|(_, in_b)| in_a.iter().zip(in_b).all(|(a, b)| a & b == 0));
+            pairs.extend(apart.map(|(b, _)| ((*a).clone(), (*b).clone())));
+        }
+        pairs
+    }
+}

@@ -1,0 +1,148 @@
+//! Means and sums of products, which are all that a linear fit needs of its rows.
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::{Accum, MatMut, MatRef, Par};
+use nalgebra::{DMatrix, DVector};
+
+use super::DataError;
+use crate::model::Name;
+
+/// Rows that are centred and multiplied at a time.
+const BLOCK_ROWS: usize = 2048;
+
+/// The first two moments of some columns.
+#[derive(Clone, Debug)]
+pub struct Moments {
+    /// The columns.
+    pub names: Vec<Name>,
+    /// The number of rows.
+    pub n: f64,
+    /// The means.
+    pub mean: DVector<f64>,
+    /// The sums of products about the means.
+    pub scatter: DMatrix<f64>,
+}
+
+impl Moments {
+    /// The moments of complete columns.
+    pub fn of(names: Vec<Name>, columns: &[&[f64]]) -> Self {
+        let rows = columns.first().map_or(0, |column| column.len());
+        let mut sum = Sums::default();
+        for start in (0..rows).step_by(BLOCK_ROWS) {
+            let block: Vec<_> = columns.iter().map(|column| &column[start..rows.min(start + BLOCK_ROWS)]).collect();
+            sum.add(Sums::of(&block));
+        }
+        sum.finish(names)
+    }
+
+    /// The moments of equally likely versions of one table, which counts its rows once.
+    pub fn average(copies: &[Self]) -> Self {
+        let mut sum = Sums::default();
+        for copy in copies {
+            sum.add(Sums { n: copy.n, mean: copy.mean.as_slice().to_vec(), lower: copy.scatter.as_slice().to_vec() });
+        }
+        let mut all = sum.finish(copies[0].names.clone());
+        all.n /= copies.len() as f64;
+        all.scatter /= copies.len() as f64;
+        all
+    }
+
+    /// The sample covariance, with divisor n − 1.
+    pub fn covariance(&self) -> DMatrix<f64> {
+        &self.scatter / (self.n - 1.0)
+    }
+
+    /// The moments of these columns.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        Self {
+            names: columns.iter().map(|&at| self.names[at].clone()).collect(),
+            n: self.n,
+            mean: self.mean.select_rows(columns),
+            scatter: DMatrix::from_fn(columns.len(), columns.len(), |i, j| self.scatter[(columns[i], columns[j])]),
+        }
+    }
+
+    /// Fails if a column's squares overflowed.
+    pub fn require_finite(&self) -> Result<(), DataError> {
+        match (0..self.names.len()).find(|&at| !self.scatter[(at, at)].is_finite()) {
+            Some(at) => Err(DataError::column(
+                &self.names[at],
+                "holds numbers too large to square",
+                "rescale it with `data … derive=[…]`",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Moments on their way: only the lower triangle of the scatter is kept up.
+#[derive(Default)]
+pub(super) struct Sums {
+    n: f64,
+    mean: Vec<f64>,
+    lower: Vec<f64>,
+}
+
+impl Sums {
+    /// Two passes over a block of rows. A missing cell makes its column's mean NaN.
+    pub fn of(columns: &[&[f64]]) -> Self {
+        let (p, rows) = (columns.len(), columns.first().map_or(0, |column| column.len()));
+        if rows == 0 {
+            return Self::default();
+        }
+        let mut centred = Vec::with_capacity(rows * p);
+        let mut centre = |column: &&[f64]| {
+            // Measuring from the first cell keeps the digits of a small spread, and gives a constant exactly 0.
+            let origin = column[0];
+            let offset = sum_from(column, origin) / rows as f64;
+            centred.extend(column.iter().map(|value| value - origin - offset));
+            origin + offset
+        };
+        let mean = columns.iter().map(&mut centre).collect();
+        let mut lower = vec![0.0; p * p];
+        let x = MatRef::from_column_major_slice(&centred, rows, p);
+        let (out, full) = (MatMut::from_column_major_slice_mut(&mut lower, p, p), BlockStructure::Rectangular);
+        matmul(out, BlockStructure::TriangularLower, Accum::Replace, x.transpose(), full, x, full, 1.0, Par::Seq);
+        Self { n: rows as f64, mean, lower }
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        self.mean.iter().any(|mean| mean.is_nan())
+    }
+
+    /// The pairwise update of Chan, Golub and LeVeque: S = S₁ + S₂ + δδᵀ·n₁n₂/n, with δ the difference of means.
+    pub fn add(&mut self, later: Self) {
+        if self.n == 0.0 {
+            *self = later;
+        } else if later.n > 0.0 {
+            let (p, share) = (self.mean.len(), later.n / (self.n + later.n));
+            let delta: Vec<f64> = later.mean.iter().zip(&self.mean).map(|(b, a)| b - a).collect();
+            for j in 0..p {
+                let (below, weight) = (j * p + j..(j + 1) * p, delta[j] * self.n * share);
+                for ((sum, more), delta) in
+                    self.lower[below.clone()].iter_mut().zip(&later.lower[below]).zip(&delta[j..])
+                {
+                    *sum += more + weight * delta;
+                }
+                self.mean[j] += share * delta[j];
+            }
+            self.n += later.n;
+        }
+    }
+
+    pub fn finish(mut self, names: Vec<Name>) -> Moments {
+        let p = names.len();
+        self.mean.resize(p, 0.0);
+        self.lower.resize(p * p, 0.0);
+        let mut scatter = DMatrix::from_vec(p, p, self.lower);
+        scatter.fill_upper_triangle_with_lower_triangle();
+        Moments { names, n: self.n, mean: self.mean.into(), scatter }
+    }
+}
+
+/// Σ (value − origin), in independent lanes so that the additions overlap.
+fn sum_from(values: &[f64], origin: f64) -> f64 {
+    let (groups, rest) = values.as_chunks::<8>();
+    let lanes = groups.iter().fold([0.0; 8], |lanes, group| std::array::from_fn(|k| lanes[k] + (group[k] - origin)));
+    lanes.iter().sum::<f64>() + rest.iter().map(|value| value - origin).sum::<f64>()
+}

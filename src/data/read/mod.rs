@@ -1,0 +1,11 @@
+//! The one table reader: text → chunks of records → blocks of typed columns.
+
+pub mod block;
+pub mod cell;
+pub mod chunks;
+mod decimal;
+mod dialect;
+pub mod layout;
+mod records;
+pub mod source;
+pub mod workbook;

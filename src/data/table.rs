@@ -1,0 +1,334 @@
+//! An open file with the options applied: it says which columns there are, and streams them in blocks.
+
+use super::column::has_identifier_name;
+use super::error::label;
+use super::matching::Matcher;
+use super::read::block::{self, Block, Tally, Wanted};
+use super::read::cell::is_text;
+use super::read::chunks::{self, Chunk};
+use super::read::layout::Layout;
+use super::read::source::Source;
+use super::{Column, DataError, Formula, Frame, Logs, Options};
+use crate::model::{Domain, Name};
+use crate::numeric::Watch;
+
+/// The column that numbers imputed copies, and the one that numbers the rows in each.
+const BOOKKEEPING: [&str; 2] = [".imp", ".id"];
+
+/// A column as users see it.
+#[derive(Clone)]
+pub struct Output {
+    pub name: Name,
+    /// Slots are the file's fields, then the derived columns.
+    pub slot: usize,
+    pub log: bool,
+}
+
+/// A formula with the slots of its inputs.
+struct Step<'a> {
+    formula: &'a Formula,
+    slots: Vec<usize>,
+}
+
+pub struct Table<'a> {
+    pub source: Source<'a>,
+    pub layout: Layout,
+    pub outputs: Vec<Output>,
+    /// The `.imp` column.
+    pub copy: Option<Output>,
+    /// For each field, whether it is text whatever it holds.
+    declared: Vec<Option<bool>>,
+    derived: Vec<Step<'a>>,
+    filter: Option<Step<'a>>,
+}
+
+/// What a pass does with the blocks of a table.
+pub trait Consumer: Sized {
+    type Part: Send;
+    /// Runs on any thread.
+    fn digest(block: Frame) -> Self::Part;
+    /// Runs in file order. False ends the pass.
+    fn take(&mut self, part: Self::Part) -> Result<bool, DataError>;
+}
+
+impl<'a> Table<'a> {
+    pub fn new(source: Source<'a>, options: &'a Options) -> Result<Self, DataError> {
+        let layout = Layout::detect(&source, options)?;
+        let file = label(source.path());
+        let mut names: Vec<Name> = layout.fields.iter().map(|field| field.name.clone()).collect();
+        let mut declared = vec![None; names.len()];
+        for field in Matcher::new(&names).find_all(&options.categorical, &file)? {
+            declared[field] = Some(true);
+        }
+        let mut step = |formula: &'a Formula, names: &[Name]| -> Result<Step<'a>, DataError> {
+            let inputs: Vec<Name> = formula.inputs.iter().map(|input| input.name.clone()).collect();
+            let slots = Matcher::new(names).find_all(&inputs, &file)?;
+            for (&slot, input) in slots.iter().zip(&formula.inputs).filter(|(slot, _)| **slot < layout.fields.len()) {
+                declared[slot] = Some(matches!(input.domain, Domain::Categorical(_)));
+            }
+            Ok(Step { formula, slots })
+        };
+        let mut derived = Vec::new();
+        for (name, formula) in &options.derived {
+            derived.push(step(formula, &names)?);
+            names.iter_mut().filter(|old| *old == name).for_each(|old| *old = Name::default());
+            names.push(name.clone());
+        }
+        let filter = options.filter.as_ref().map(|formula| step(formula, &names)).transpose()?;
+        let copy = names.iter().position(|name| name == BOOKKEEPING[0]).map(|slot| Output {
+            name: names[slot].clone(),
+            slot,
+            log: false,
+        });
+        let mut table = Self { source, layout, outputs: Vec::new(), copy, declared, derived, filter };
+        table.outputs = table.choose_outputs(&names, options)?;
+        Ok(table)
+    }
+
+    fn choose_outputs(&self, names: &[Name], options: &Options) -> Result<Vec<Output>, DataError> {
+        let (matcher, file) = (Matcher::new(names), label(self.source.path()));
+        let mut slots: Vec<usize> = (0..names.len()).collect();
+        if let Some(columns) = &options.columns {
+            slots = matcher.find_all(columns, &file)?;
+            slots.extend(self.layout.fields.len()..names.len());
+        }
+        let mut gone: Vec<bool> = names
+            .iter()
+            .map(|name| name.is_empty() || self.copy.is_some() && BOOKKEEPING.contains(&name.as_str()))
+            .collect();
+        matcher.find_all(&options.exclude, &file)?.into_iter().for_each(|slot| gone[slot] = true);
+        slots.retain(|&slot| !std::mem::replace(&mut gone[slot], true));
+        let logged = match &options.logs {
+            Logs::None => Vec::new(),
+            Logs::Of(columns) => matcher.find_all(columns, &file)?,
+            Logs::All => slots
+                .iter()
+                .copied()
+                .filter(|&slot| !self.is_text(slot) && !has_identifier_name(&names[slot]))
+                .collect(),
+        };
+        let output = |slot: usize| match logged.contains(&slot) {
+            true => Output { name: format!("log_{}", names[slot]).into(), slot, log: true },
+            false => Output { name: names[slot].clone(), slot, log: false },
+        };
+        Ok(slots.into_iter().map(output).collect())
+    }
+
+    /// Whether a slot is taken for text, which its later cells may yet disprove.
+    pub fn is_text(&self, slot: usize) -> bool {
+        self.layout.fields.get(slot).is_some_and(|field| self.declared[slot].unwrap_or(field.text))
+    }
+
+    /// Fixes how a field is read.
+    pub fn declare(&mut self, field: usize, text: bool) {
+        self.declared[field] = Some(text);
+    }
+
+    pub fn names(&self) -> Vec<Name> {
+        self.outputs.iter().map(|output| output.name.clone()).collect()
+    }
+
+    /// The outputs that these names mean, under those names; by default all.
+    pub fn find(&self, names: Option<&[Name]>) -> Result<Vec<Output>, DataError> {
+        let all = self.names();
+        let names = names.unwrap_or(&all);
+        let places = Matcher::new(&all).find_all(names, &label(self.source.path()))?;
+        Ok(places
+            .into_iter()
+            .zip(names)
+            .map(|(at, name)| Output { name: name.clone(), ..self.outputs[at].clone() })
+            .collect())
+    }
+
+    /// About how many rows a pass will give; 0 if a filter makes that unknown.
+    pub fn expected_rows(&self) -> usize {
+        if self.filter.is_some() { 0 } else { self.source.size as usize / self.layout.row_bytes }
+    }
+
+    /// Feeds every row to a new consumer, and returns it with the notes; `None` if it ended the pass.
+    /// The pass is repeated if the first cells misled about a column's type.
+    pub fn scan<C: Consumer>(
+        &mut self,
+        outputs: &[Output],
+        new: impl Fn() -> C,
+        watch: &Watch,
+    ) -> Result<Option<(C, Vec<String>)>, DataError> {
+        loop {
+            let wanted = self.wanted(outputs);
+            let (mut consumer, mut tallies) = (new(), vec![Tally::default(); wanted.len()]);
+            let (mut notes, mut read, mut kept, mut going) = (self.layout.notes.clone(), 0, 0, true);
+            let map = |chunk: Chunk| {
+                let Block { mut frame, tallies, offsets } = block::read(&self.source, &self.layout, chunk, &wanted)?;
+                let (notes, read) = (std::mem::take(&mut frame.notes), frame.rows);
+                let frame = self.shape(frame, &wanted, offsets, outputs)?;
+                Ok((chunk.text.len(), notes, read, frame.rows, tallies, C::digest(frame)))
+            };
+            watch.start(&format!("reading {}", label(self.source.path())), self.source.size);
+            chunks::map_fold(
+                &self.source,
+                &self.layout,
+                map,
+                |(bytes, more_notes, rows_read, rows_kept, more, part)| {
+                    watch.advance(bytes as u64)?;
+                    notes.extend(more_notes);
+                    (read, kept) = (read + rows_read, kept + rows_kept);
+                    tallies.iter_mut().zip(more).for_each(|(tally, more)| tally.add(more));
+                    going = consumer.take(part)?;
+                    Ok(going)
+                },
+            )?;
+            if !going {
+                return Ok(None);
+            }
+            if self.confirm_types(&wanted, tallies)? {
+                notes.extend(self.count_rows(read, kept)?);
+                return Ok(Some((consumer, notes)));
+            }
+        }
+    }
+
+    /// The fields behind some outputs and behind the formulas.
+    fn wanted(&self, outputs: &[Output]) -> Vec<Wanted> {
+        let inputs = self.derived.iter().chain(&self.filter).flat_map(|step| step.slots.iter().copied());
+        let mut fields: Vec<usize> =
+            outputs.iter().map(|output| output.slot).chain(inputs).filter(|&slot| slot < self.declared.len()).collect();
+        fields.sort_unstable();
+        fields.dedup();
+        fields.into_iter().map(|field| Wanted { field, text: self.is_text(field) }).collect()
+    }
+
+    /// False if a column has to be read again as the other type.
+    fn confirm_types(&mut self, wanted: &[Wanted], tallies: Vec<Tally>) -> Result<bool, DataError> {
+        let mut confirmed = true;
+        for (&Wanted { field, text }, tally) in wanted.iter().zip(tallies) {
+            if self.declared[field].is_none() && text != is_text(tally.unreadable, tally.present) {
+                self.declare(field, !text);
+                confirmed = false;
+            } else if let (false, Some((offset, cell))) = (text, tally.first) {
+                let column = self.layout.fields[field].name.clone();
+                let help = if cell.contains([',', '.']) && !cell.contains(char::is_alphabetic) {
+                    format!(
+                        "correct the cell; the decimal mark was taken to be `{}`, and `data … decimal=` sets it",
+                        char::from(self.layout.notation.mark)
+                    )
+                } else {
+                    format!(
+                        "correct the cell, or give `data` the option `na=[\"{cell}\"]` if it is missing, or `categorical=[{column}]`"
+                    )
+                };
+                let (file, line) = (label(self.source.path()), self.source.line_at(offset));
+                return Err(DataError::BadCell { file, line, column, cell, count: tally.unreadable, help });
+            }
+        }
+        Ok(confirmed)
+    }
+
+    fn count_rows(&self, read: usize, kept: usize) -> Result<Option<String>, DataError> {
+        let path = self.source.path();
+        match (read, kept) {
+            (0, _) => Err(DataError::file(
+                path,
+                "has no rows of data",
+                "a table needs a row of column names, then rows of data",
+            )),
+            (_, 0) => Err(DataError::file(
+                path,
+                "has no row that meets `where`",
+                "a row is also dropped when a cell in the condition is missing",
+            )),
+            _ => Ok((kept < read).then(|| format!("`where` kept {kept} of {read} rows"))),
+        }
+    }
+
+    /// Derives, filters and takes logarithms.
+    fn shape(
+        &self,
+        block: Frame,
+        wanted: &[Wanted],
+        offsets: Vec<u64>,
+        outputs: &[Output],
+    ) -> Result<Frame, DataError> {
+        let mut slots: Vec<Option<Column>> = vec![None; self.declared.len()];
+        for (wanted, column) in wanted.iter().zip(block.columns) {
+            slots[wanted.field] = Some(column);
+        }
+        for step in &self.derived {
+            slots.push(Some(Column { name: Name::default(), values: step.evaluate(&slots, block.rows), levels: None }));
+        }
+        let kept: Option<Vec<usize>> = self.filter.as_ref().map(|filter| {
+            let holds = filter.evaluate(&slots, block.rows);
+            (0..block.rows).filter(|&row| holds[row].is_finite() && holds[row] != 0.0).collect()
+        });
+        let mut columns: Vec<Column> = Vec::with_capacity(outputs.len());
+        for output in outputs {
+            let Some(mut column) = slots[output.slot].take() else {
+                return Err(DataError::column(
+                    &output.name,
+                    "is matched by two variables",
+                    "give each variable a column of its own",
+                ));
+            };
+            if let Some(kept) = &kept {
+                column.values = kept.iter().map(|&row| column.values[row]).collect();
+            }
+            let line = |row: usize| self.source.line_at(offsets[kept.as_ref().map_or(row, |kept| kept[row])]);
+            self.finish(&mut column, output, line)?;
+            columns.push(column);
+        }
+        Ok(Frame { columns, rows: kept.map_or(block.rows, |kept| kept.len()), notes: Vec::new() })
+    }
+
+    fn finish(&self, column: &mut Column, output: &Output, line: impl Fn(usize) -> usize) -> Result<(), DataError> {
+        column.name = output.name.clone();
+        let fail = |row, problem: String| {
+            DataError::line(
+                self.source.path(),
+                line(row),
+                problem,
+                "correct the row, or leave it out with `where=` or `na=`",
+            )
+        };
+        if output.slot >= self.declared.len()
+            && let Some(row) = column.values.iter().position(|value| value.is_infinite())
+        {
+            return Err(fail(row, format!("the formula for `{}` gives no finite number", output.name)));
+        }
+        if output.log {
+            if column.levels.is_some() {
+                return Err(DataError::column(
+                    &output.name,
+                    "would be the logarithm of categories",
+                    "give `log=` only number columns",
+                ));
+            }
+            if let Some(row) = column.values.iter().position(|&value| value <= 0.0) {
+                return Err(fail(row, format!("`{}` would be the logarithm of {}", output.name, column.values[row])));
+            }
+            column.values.iter_mut().for_each(|value| *value = value.ln());
+        }
+        Ok(())
+    }
+}
+
+impl Step<'_> {
+    /// NaN where an input is missing, and infinite where the formula leaves its domain.
+    fn evaluate(&self, slots: &[Option<Column>], rows: usize) -> Vec<f64> {
+        let inputs: Vec<(&Column, Vec<f64>)> =
+            (self.slots.iter().flat_map(|&slot| &slots[slot]).zip(&self.formula.inputs))
+                .map(|(column, input)| {
+                    let known = Matcher::new(input.domain.levels());
+                    let code = |level: &Name| known.candidates(level).first().map_or(-1.0, |&code| code as f64);
+                    (column, column.levels.iter().flat_map(|levels| levels.iter()).map(code).collect())
+                })
+                .collect();
+        let at = |row: usize| {
+            let input = |id: usize| match (inputs[id].0.values[row], &inputs[id].1) {
+                (value, codes) if codes.is_empty() || value.is_nan() => value,
+                (value, codes) => codes[value as usize],
+            };
+            let value = self.formula.expr.eval(&input);
+            if value.is_nan() && (0..inputs.len()).all(|id| !input(id).is_nan()) { f64::INFINITY } else { value }
+        };
+        (0..rows).map(at).collect()
+    }
+}

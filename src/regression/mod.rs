@@ -1,0 +1,24 @@
+//! Fitting: one conditional of any family, and whole models, with or without missing cells.
+
+mod error;
+mod linear;
+mod problem;
+
+pub use error::FitError;
+pub use linear::{LeastSquares, least_squares};
+pub use problem::{Coefficient, Design, Fitted, Problem, Series};
+
+use crate::model::Family;
+use crate::numeric::Watch;
+
+/// The term of a [`Coefficient`] that multiplies nothing.
+pub const INTERCEPT: &str = "(Intercept)";
+
+/// Fits one conditional to complete rows.
+pub fn fit(family: Family, problem: &Problem, watch: &Watch) -> Result<Fitted, FitError> {
+    watch.check()?;
+    match family {
+        Family::Linear => linear::fit(problem),
+        _ => Err(FitError::unsuited(problem.response.name, "its family is not built", "use `linear`")),
+    }
+}
