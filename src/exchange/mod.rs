@@ -1,0 +1,161 @@
+//! Models as text: gbn's own, and the formats of other tools.
+//!
+//! What one side cannot hold is an error that names it. Subsystems and `unoriented` marks travel
+//! as [notes], in a place that the other tool ignores.
+
+mod bnlearn;
+mod dagitty;
+mod dot;
+mod draft;
+mod graph_text;
+mod lavaan;
+mod notes;
+mod orient;
+mod pgmpy;
+
+use std::ops::Range;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::model::{Family, Kind, Law, Model};
+
+/// A file format for models.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A gbn script.
+    Gbn,
+    /// The JSON of pgmpy's `LinearGaussianBayesianNetwork`.
+    Pgmpy,
+    /// lavaan's model syntax.
+    Lavaan,
+    /// dagitty's graph syntax.
+    Dagitty,
+    /// Graphviz's language.
+    Dot,
+    /// An R script that builds the network in bnlearn; written only.
+    Bnlearn,
+}
+
+impl Format {
+    const ALL: [Self; 6] = [Self::Gbn, Self::Pgmpy, Self::Lavaan, Self::Dagitty, Self::Dot, Self::Bnlearn];
+
+    /// How `format=` spells each.
+    pub const NAMES: &[&str] = &["gbn", "pgmpy", "lavaan", "dagitty", "dot", "bnlearn"];
+
+    /// How `format=` spells it.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    /// The format that `format=` names.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|format| format.name() == name)
+    }
+
+    /// The format that a file's extension stands for.
+    pub fn from_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "json" => Some(Self::Pgmpy),
+            "lav" => Some(Self::Lavaan),
+            "gv" => Some(Self::Dot),
+            "r" => Some(Self::Bnlearn),
+            extension => Self::from_name(extension),
+        }
+    }
+}
+
+/// Reads another tool's model. An error's labels point into `text`.
+pub fn read(format: Format, text: &str) -> Result<Model> {
+    let draft = match format {
+        Format::Pgmpy => pgmpy::read(text),
+        Format::Lavaan => lavaan::read(text),
+        Format::Dagitty => graph_text::read(text, &dagitty::DIALECT),
+        Format::Dot => graph_text::read(text, &dot::DIALECT),
+        Format::Gbn => Err(Error::new("gbn::exchange::script", "a gbn file is a script, for the interpreter to run")),
+        Format::Bnlearn => Err(Error::new("gbn::exchange::written_only", "gbn writes bnlearn's R scripts but cannot read them")
+            .help("write the fit from R as pgmpy's JSON; docs/exchange.md has the few lines that do it")),
+    };
+    draft?.finish()
+}
+
+/// The model in a format.
+pub fn write(format: Format, model: &Model) -> Result<String> {
+    require_expressible(format, model)?;
+    match format {
+        Format::Gbn => Ok(String::new()), // GBN
+        Format::Pgmpy => pgmpy::write(model),
+        Format::Lavaan => Ok(lavaan::write(model)),
+        Format::Dagitty => dagitty::write(model),
+        Format::Dot => Ok(dot::write(model)),
+        Format::Bnlearn => bnlearn::write(model),
+    }
+}
+
+/// Other tools hold linear definitions, one for each variable, with or without their numbers.
+fn require_expressible(format: Format, model: &Model) -> Result<()> {
+    if format == Format::Gbn {
+        return Ok(());
+    }
+    if model.is_empty() {
+        return Err(crate::model::ModelError::Empty.into());
+    }
+    let is_linear = |law: &Law| matches!(law, Law::Linear(_) | Law::Unfitted { family: Family::Linear, .. });
+    if let Some(other) = model.conditionals().find(|conditional| !is_linear(&conditional.law)) {
+        let what = format!("`{}`, which is not linear", model.name(other.variable));
+        return Err(cannot_hold(format, &what).help("save it as `.gbn`, or draw it with `plot to \"network.svg\"`"));
+    }
+    let what = match (0..model.len()).find(|&variable| model.conditionals_of(variable).len() > 1) {
+        Some(shared) => format!("`{}`, which several subsystems define", model.name(shared)),
+        None if model.kind() == Kind::Gdn && format != Format::Dot => "a dependency network".into(),
+        None => return Ok(()),
+    };
+    Err(cannot_hold(format, &what).help("`reconcile as NAME` makes a GBN of it; then `use NAME` and save that"))
+}
+
+fn cannot_hold(format: Format, what: &str) -> Error {
+    Error::new("gbn::exchange::cannot_hold", format!("the {} format cannot hold {what}", format.name()))
+}
+
+/// Something in a foreign file for which a gbn model has no place.
+fn unsupported(what: &str, place: Range<usize>) -> Error {
+    Error::new("gbn::exchange::unsupported", format!("a gbn model cannot hold {what}")).at(place)
+}
+
+fn correlated_errors(a: &str, b: &str, place: Range<usize>) -> Error {
+    unsupported(&format!("the correlated errors of `{a}` and `{b}`"), place)
+        .help("give the two an arc, or a common parent")
+}
+
+fn malformed(message: impl Into<String>, place: Range<usize>) -> Error {
+    Error::new("gbn::exchange::malformed", message).at(place)
+}
+
+/// Where a grammar stopped.
+fn unparsed<R>(format: Format, text: &str, error: &pest::error::Error<R>) -> Error {
+    let (pest::error::InputLocation::Pos(at) | pest::error::InputLocation::Span((at, _))) = error.location;
+    let (found, place) = match text[at..].chars().next() {
+        None => ("the end of the file".into(), text.trim_end().len()..text.trim_end().len()),
+        Some('\r' | '\n') => ("the end of the line".into(), at..at),
+        Some(found) => (format!("`{found}`"), at..at + found.len_utf8()),
+    };
+    malformed(format!("did not expect {found} in this {} file", format.name()), place)
+}
+
+fn place_of<R: pest::RuleType>(pair: &pest::iterators::Pair<R>) -> Range<usize> {
+    pair.as_span().start()..pair.as_span().end()
+}
+
+/// The shortest text that reads back as the same number.
+fn exact(number: f64) -> String {
+    let mut buffer = zmij::Buffer::new();
+    let text = buffer.format(number);
+    text.strip_suffix(".0").unwrap_or(text).into()
+}
+
+/// A variable's parents, each with its coefficient if the law has numbers.
+fn arcs_into(law: &Law) -> Vec<(usize, Option<f64>)> {
+    match law.linear() {
+        Some(linear) => linear.terms.iter().map(|&(parent, coef)| (parent, Some(coef))).collect(),
+        None => law.parents().into_iter().map(|parent| (parent, None)).collect(),
+    }
+}
