@@ -1,5 +1,6 @@
 //! The JSON that pgmpy's `LinearGaussianBayesianNetwork` saves and loads.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
@@ -14,28 +15,31 @@ const INTERCEPT: &str = "(Intercept)";
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `nodes`, `arcs` and `cpds`")]
-struct Network {
-    nodes: Vec<Label>,
-    arcs: Vec<(Label, Label)>,
+struct Network<'a> {
+    #[serde(borrow)]
+    nodes: Vec<Label<'a>>,
+    arcs: Vec<(Label<'a>, Label<'a>)>,
     #[serde(default)]
-    cpds: BTreeMap<String, Cpd>,
+    cpds: BTreeMap<Label<'a>, Cpd<'a>>,
     #[serde(default)]
-    gbn: Vec<String>,
+    gbn: Vec<Label<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `coefficients`, `variance` and `parents`")]
-struct Cpd {
+struct Cpd<'a> {
     coefficients: BTreeMap<String, Number>,
     variance: Number,
-    parents: Vec<Label>,
+    #[serde(borrow)]
+    parents: Vec<Label<'a>>,
 }
 
-/// pgmpy's nodes may be Python integers.
-#[derive(Deserialize)]
+/// A name. pgmpy's nodes may also be Python integers.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(untagged, expecting = "expected a variable's name")]
-enum Label {
-    Text(String),
+enum Label<'a> {
+    Plain(&'a str),
+    Escaped(String),
     Integer(i64),
 }
 
@@ -46,12 +50,20 @@ enum Number {
     Bare(f64),
 }
 
-impl Label {
-    fn text(&self) -> String {
+impl Label<'_> {
+    fn text(&self) -> Cow<'_, str> {
         match self {
-            Self::Text(text) => text.clone(),
-            Self::Integer(number) => number.to_string(),
+            Self::Plain(text) => Cow::Borrowed(text),
+            Self::Escaped(text) => text.into(),
+            Self::Integer(number) => number.to_string().into(),
         }
+    }
+
+    /// A plain name is a slice of the file; any other points at its start.
+    fn place(&self, file: &str) -> Place {
+        let Self::Plain(text) = self else { return 0..0 };
+        let start = text.as_ptr().addr() - file.as_ptr().addr();
+        start..start + text.len()
     }
 }
 
@@ -66,17 +78,11 @@ pub fn read(text: &str) -> Result<Draft> {
     let network: Network = serde_json::from_str(text).map_err(|error| unreadable(text, &error))?;
     let mut file = File { text, draft: Draft::default() };
     for node in &network.nodes {
-        file.draft.node(&node.text(), 0..0);
+        file.draft.node(&node.text(), node.place(text));
     }
-    for (name, cpd) in &network.cpds {
-        file.define(name, cpd)?;
-    }
-    for (from, to) in &network.arcs {
-        file.connect(&from.text(), &to.text())?;
-    }
-    for note in &network.gbn {
-        notes::read(&mut file.draft, note, 0..0).map_err(|error| malformed(error.message.clone(), file.find("gbn", note)))?;
-    }
+    network.cpds.iter().try_for_each(|(name, cpd)| file.define(name, cpd))?;
+    network.arcs.iter().try_for_each(|(parent, child)| file.connect(parent, child))?;
+    network.gbn.iter().try_for_each(|note| notes::read(&mut file.draft, &note.text(), note.place(text)))?;
     Ok(file.draft)
 }
 
@@ -94,53 +100,38 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    /// Where a name stands in a section, preferably as the key of an object. Only errors need this.
-    fn find(&self, section: &str, name: &str) -> Place {
-        let start = self.text.find(&format!("\"{section}\"")).unwrap_or(0);
-        let quoted = Value::from(name).to_string();
-        let places = || self.text[start..].match_indices(&quoted).map(|(at, _)| start + at..start + at + quoted.len());
-        let opens = |place: &Place| self.text[place.end..].trim_start_matches([':', ' ', '\n', '\r', '\t']).starts_with('{');
-        places().find(|place| section == "cpds" && opens(place)).or_else(|| places().next()).unwrap_or(start..start)
+    fn id(&self, name: &Label) -> Result<VarId> {
+        let unknown = || malformed(format!("`{}` is not among the `nodes`", name.text()), name.place(self.text));
+        self.draft.find(&name.text()).ok_or_else(unknown)
     }
 
-    fn id(&self, section: &str, name: &str) -> Result<VarId> {
-        let unknown = || malformed(format!("`{name}` is not among the `nodes`"), self.find(section, name));
-        self.draft.find(name).ok_or_else(unknown)
-    }
-
-    fn define(&mut self, name: &str, cpd: &Cpd) -> Result<()> {
-        let fault = |file: &Self, what: String| malformed(format!("`{name}` {what}"), file.find("cpds", name));
-        let coefficient = |file: &Self, key: &str| match cpd.coefficients.get(key) {
+    fn define(&mut self, name: &Label, cpd: &Cpd) -> Result<()> {
+        let (child, place) = (self.id(name)?, name.place(self.text));
+        let fault = |what: &str| malformed(format!("`{}` {what}", name.text()), place.clone());
+        let coefficient = |key: &str| match cpd.coefficients.get(key) {
             Some(number) => Ok(number.value()),
-            None => Err(fault(file, format!("has no coefficient for `{key}`"))),
+            None => Err(fault(&format!("has no coefficient for `{key}`"))),
         };
-        let child = self.id("cpds", name)?;
-        for parent in cpd.parents.iter().map(Label::text) {
-            let (from, coef) = (self.id("cpds", &parent)?, coefficient(self, &parent)?);
-            self.draft.arc(from, child, Some(coef), 0..0)?;
+        for parent in &cpd.parents {
+            self.draft.arc(self.id(parent)?, child, Some(coefficient(&parent.text())?), parent.place(self.text))?;
         }
         let is_parent = |key: &str| self.draft.find(key).is_some_and(|from| self.draft.has_arc(from, child));
         if let Some(extra) = cpd.coefficients.keys().find(|key| *key != INTERCEPT && !is_parent(key)) {
-            return Err(fault(self, format!("has a coefficient for `{extra}`, which is not among its `parents`")));
+            return Err(fault(&format!("has a coefficient for `{extra}`, which is not among its `parents`")));
         }
-        if cpd.variance.value() < 0.0 {
-            return Err(fault(self, "has a negative variance".into()));
-        }
-        self.draft.nodes[child].intercept = Some(coefficient(self, INTERCEPT)?);
-        self.draft.nodes[child].noise = Some(cpd.variance.value());
+        let node = &mut self.draft.nodes[child];
+        (node.intercept, node.noise) = (Some(coefficient(INTERCEPT)?), Some(cpd.variance.value()));
+        node.place = place;
         Ok(())
     }
 
-    fn connect(&mut self, parent: &str, child: &str) -> Result<()> {
-        let (from, to) = (self.id("arcs", parent)?, self.id("arcs", child)?);
-        match (self.draft.has_arc(from, to), self.draft.nodes[to].noise) {
-            (true, _) => Ok(()),
-            (false, None) => self.draft.arc(from, to, None, 0..0),
-            (false, Some(_)) => {
-                let message = format!("`arcs` has `{parent}` -> `{child}`, but `{child}` lacks it among its `parents`");
-                Err(malformed(message, self.find("cpds", child)))
-            }
+    fn connect(&mut self, parent: &Label, child: &Label) -> Result<()> {
+        let (from, to, place) = (self.id(parent)?, self.id(child)?, parent.place(self.text));
+        if self.draft.nodes[to].noise.is_some() && !self.draft.has_arc(from, to) {
+            let (parent, child) = (parent.text(), child.text());
+            return Err(malformed(format!("`{child}` lacks `{parent}` among its `parents`"), place));
         }
+        self.draft.arc(from, to, None, place)
     }
 }
 
