@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod error;
+pub mod exchange;
 pub mod gaussian;
 pub mod model;
 pub mod numeric;

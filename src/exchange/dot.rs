@@ -57,7 +57,8 @@ pub fn write(model: &Model) -> String {
         for (from, coef) in arcs_into(model.law(to)) {
             let numbers = coef.map(|coef| format!("coef=\"{}\", label=\"{}\"", exact(coef), rounded(coef)));
             let dashes = model.is_unoriented(from, to).then(|| "style=dashed".into());
-            text += &statement(&format!("{} -> {}", id(from), id(to)), &Vec::from_iter(numbers.into_iter().chain(dashes)));
+            text +=
+                &statement(&format!("{} -> {}", id(from), id(to)), &Vec::from_iter(numbers.into_iter().chain(dashes)));
         }
     }
     text + "}\n"

@@ -116,7 +116,10 @@ impl Draft {
             return Err(unsupported("a name that is empty or has a control character", node.place.clone()));
         }
         if node.noise.is_none() && node.intercept.is_none() && node.arcs.iter().all(|arc| arc.coef.is_none()) {
-            return Ok(Law::Unfitted { family: Family::Linear, parents: node.arcs.iter().map(|arc| arc.from).collect() });
+            return Ok(Law::Unfitted {
+                family: Family::Linear,
+                parents: node.arcs.iter().map(|arc| arc.from).collect(),
+            });
         }
         let lacks = |what: String, place: &Place| {
             Error::new("gbn::exchange::partial", format!("`{name}` has some of its numbers, but not {what}"))
@@ -157,7 +160,9 @@ impl Draft {
 /// Stores a number, unless another has been given for the same thing.
 pub fn set_once(slot: &mut Option<f64>, value: Option<f64>, what: &str, place: Place) -> Result<()> {
     match (*slot, value) {
-        (Some(old), Some(new)) if old != new => Err(malformed(format!("{what} is given as both {old} and {new}"), place)),
+        (Some(old), Some(new)) if old != new => {
+            Err(malformed(format!("{what} is given as both {old} and {new}"), place))
+        }
         _ => {
             *slot = slot.or(value);
             Ok(())

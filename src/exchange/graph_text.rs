@@ -107,7 +107,9 @@ impl Reader<'_> {
             match part.as_rule() {
                 Rule::edge => edges.push(part),
                 Rule::block => ends.push(self.statements(part.clone().into_inner(), defaults.clone())?),
-                Rule::word | Rule::strings | Rule::html if !names_subgraph => ends.push(vec![self.node(&part, defaults)?]),
+                Rule::word | Rule::strings | Rule::html if !names_subgraph => {
+                    ends.push(vec![self.node(&part, defaults)?])
+                }
                 rule => {
                     names_subgraph |= rule == Rule::subgraph;
                     continue;
@@ -187,7 +189,9 @@ impl Reader<'_> {
     fn text(&self, id: &Pair<Rule>) -> String {
         let inside = |quoted: &str| quoted[1..quoted.len() - 1].to_owned();
         match id.as_rule() {
-            Rule::strings => id.clone().into_inner().map(|part| (self.dialect.unescape)(&inside(part.as_str()))).collect(),
+            Rule::strings => {
+                id.clone().into_inner().map(|part| (self.dialect.unescape)(&inside(part.as_str()))).collect()
+            }
             Rule::html => inside(id.as_str()),
             _ => id.as_str().into(),
         }

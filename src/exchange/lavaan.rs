@@ -21,8 +21,25 @@ const MAX_PAIRED: usize = 500;
 
 /// The words that R's `make.names` changes.
 const R_RESERVED: [&str; 19] = [
-    "if", "else", "repeat", "while", "function", "for", "next", "break", "TRUE", "FALSE", "NULL", "Inf", "NaN", "NA",
-    "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "in",
+    "if",
+    "else",
+    "repeat",
+    "while",
+    "function",
+    "for",
+    "next",
+    "break",
+    "TRUE",
+    "FALSE",
+    "NULL",
+    "Inf",
+    "NaN",
+    "NA",
+    "NA_integer_",
+    "NA_real_",
+    "NA_character_",
+    "NA_complex_",
+    "in",
 ];
 
 /// One term to the right of `~` or `~~`.
@@ -188,7 +205,8 @@ fn r_names(model: &Model) -> Vec<String> {
 fn make_name(name: &str) -> String {
     let is_letter = pest::unicode::LETTER;
     let start = name.strip_prefix('.');
-    let starts_well = name.starts_with(is_letter) || start.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    let starts_well =
+        name.starts_with(is_letter) || start.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
     let body = name.replace(|c: char| !(is_letter(c) || c.is_ascii_digit() || c == '_'), ".");
     format!("{}{body}{}", if starts_well { "" } else { "X" }, if R_RESERVED.contains(&name) { "." } else { "" })
 }

@@ -40,7 +40,7 @@ impl Format {
     const ALL: [Self; 6] = [Self::Gbn, Self::Pgmpy, Self::Lavaan, Self::Dagitty, Self::Dot, Self::Bnlearn];
 
     /// How `format=` spells each.
-    pub const NAMES: &[&str] = &["gbn", "pgmpy", "lavaan", "dagitty", "dot", "bnlearn"];
+    pub const NAMES: [&str; 6] = ["gbn", "pgmpy", "lavaan", "dagitty", "dot", "bnlearn"];
 
     /// How `format=` spells it.
     pub fn name(self) -> &'static str {
@@ -72,8 +72,10 @@ pub fn read(format: Format, text: &str) -> Result<Model> {
         Format::Dagitty => graph_text::read(text, &dagitty::DIALECT),
         Format::Dot => graph_text::read(text, &dot::DIALECT),
         Format::Gbn => Err(Error::new("gbn::exchange::script", "a gbn file is a script, for the interpreter to run")),
-        Format::Bnlearn => Err(Error::new("gbn::exchange::written_only", "gbn writes bnlearn's R scripts but cannot read them")
-            .help("write the fit from R as pgmpy's JSON; docs/exchange.md has the few lines that do it")),
+        Format::Bnlearn => {
+            Err(Error::new("gbn::exchange::written_only", "gbn writes bnlearn's R scripts but cannot read them")
+                .help("write the fit from R as pgmpy's JSON; docs/exchange.md has the few lines that do it"))
+        }
     };
     draft?.finish()
 }

@@ -25,8 +25,9 @@ pub fn read(draft: &mut Draft, notes: &str, place: Place) -> Result<()> {
     if errors.is_empty() && statements.iter().all(|statement| apply(draft, &statement.kind).is_some()) {
         return Ok(());
     }
-    Err(malformed("this note from gbn does not fit the model", place)
-        .help("it may hold `subsystem S <A, B>` and `unoriented A -> B`, for variables of the file; correct or delete it"))
+    Err(malformed("this note from gbn does not fit the model", place).help(
+        "it may hold `subsystem S <A, B>` and `unoriented A -> B`, for variables of the file; correct or delete it",
+    ))
 }
 
 fn apply(draft: &mut Draft, statement: &StatementKind) -> Option<()> {

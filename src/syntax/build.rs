@@ -1,8 +1,7 @@
 //! Builds a statement's tree from tokens in which the grammar found no mistake.
 
 use super::ast::{
-    Clause, Definition, Invocation, Law, Member, Noise, Observation, Span, Statement,
-    StatementKind, Subsystem, Word,
+    Clause, Definition, Invocation, Law, Member, Noise, Observation, Span, Statement, StatementKind, Subsystem, Word,
 };
 use super::mistakes::SyntaxError;
 use super::quoting::{unquote_name, unquote_text};

@@ -65,8 +65,7 @@ impl SyntaxError {
     }
 
     pub(super) fn if_without_else(span: Span) -> Self {
-        Self::new("branch", "`if` without an `else`", span, "needs both branches")
-            .advise(HOW_TO_BRANCH)
+        Self::new("branch", "`if` without an `else`", span, "needs both branches").advise(HOW_TO_BRANCH)
     }
 
     pub(super) fn chained_comparison(span: Span) -> Self {
@@ -179,9 +178,9 @@ impl<'a> Site<'a> {
                     .advise("add `~ var 1` or `~ sd 1`; `~ var 0` makes it an exact function of its parents")
             }
             Rule::missing_noise => self.expected("an operator or `~`").advise(HOW_TO_DEFINE),
-            Rule::missing_law => self
-                .expected("the noise")
-                .advise("write `~ var 4`, `~ sd 2`, `~ mean 10 sd 2`, `~ logistic` or `~ probs(\"a\": 0.5, \"b\": 0.5)`"),
+            Rule::missing_law => self.expected("the noise").advise(
+                "write `~ var 4`, `~ sd 2`, `~ mean 10 sd 2`, `~ logistic` or `~ probs(\"a\": 0.5, \"b\": 0.5)`",
+            ),
             Rule::missing_category => self
                 .expected("a category in quotes, a colon and its value")
                 .advise("write `probs(\"f\": 0.52, \"m\": 0.48)`"),
@@ -195,8 +194,13 @@ impl<'a> Site<'a> {
             }
             Rule::unclosed_quote => {
                 let what = if self.found == "`" { "name" } else { "string" };
-                SyntaxError::new("unclosed", format!("the {what} is never closed"), self.mistake.span, "runs to the end of the line")
-                    .advise("close it on the same line; a quote inside it is doubled, and a backslash is no escape")
+                SyntaxError::new(
+                    "unclosed",
+                    format!("the {what} is never closed"),
+                    self.mistake.span,
+                    "runs to the end of the line",
+                )
+                .advise("close it on the same line; a quote inside it is doubled, and a backslash is no escape")
             }
             _ => SyntaxError::new("unexpected", format!("did not expect {}", self.shown()), self.span(), "unexpected"),
         }

@@ -62,9 +62,7 @@ impl Builder<'_> {
             let kind = match operator(rule) {
                 Some((level, first)) if level > floor => self.chain(left, level, first)?,
                 _ if rule == Rule::points_to && Level::Arc > floor => self.arc(left)?,
-                _ if rule == Rule::range && Level::Range > floor => {
-                    ExprKind::Range(self.pair(left, Level::Range)?)
-                }
+                _ if rule == Rule::range && Level::Range > floor => ExprKind::Range(self.pair(left, Level::Range)?),
                 _ => return Ok(left),
             };
             left = Expr { kind, span: self.since(start) };

@@ -37,10 +37,7 @@ impl Token {
     /// Whether the grammar put it here to mark something wrong.
     pub fn is_mistake(self) -> bool {
         (self.span.start == self.span.end && !matches!(self.rule, Rule::end | Rule::no_value))
-            || matches!(
-                self.rule,
-                Rule::too_deep | Rule::unclosed_quote | Rule::stray | Rule::stray_member
-            )
+            || matches!(self.rule, Rule::too_deep | Rule::unclosed_quote | Rule::stray | Rule::stray_member)
     }
 
     /// How the formatter writes it: operators in ASCII, all else as it stands.
@@ -67,8 +64,8 @@ impl Token {
 pub(super) fn for_each_statement(source: &str, mut start: usize, mut visit: impl FnMut(&[Token])) {
     let mut tokens = Vec::new();
     loop {
-        let pairs = generated::Grammar::parse(Rule::statements, &source[start..])
-            .expect("the grammar matches any text");
+        let pairs =
+            generated::Grammar::parse(Rule::statements, &source[start..]).expect("the grammar matches any text");
         let offset = start;
         for pair in pairs {
             let (rule, span) = (pair.as_rule(), pair.as_span());
