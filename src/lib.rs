@@ -6,6 +6,7 @@ pub mod exchange;
 pub mod gaussian;
 pub mod model;
 pub mod numeric;
+pub mod output;
 pub mod regression;
 pub mod report;
 pub mod suggest;

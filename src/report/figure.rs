@@ -141,6 +141,13 @@ impl HeatMap {
         }
         map
     }
+
+    /// The size of entry that gets the strongest colour: the largest, or 1 if they could be correlations.
+    pub fn limit(&self) -> f64 {
+        let largest =
+            self.values.iter().filter(|value| value.is_finite()).fold(0.0, |largest, value| value.abs().max(largest));
+        if largest == 0.0 || (largest - 1.0).abs() < 1e-9 { 1.0 } else { largest }
+    }
 }
 
 impl From<Network> for Body {

@@ -170,10 +170,11 @@ impl Plot {
         // Equal draws are spread evenly over the ranks that they hold together.
         for ties in pooled.chunk_by(|a, b| a.0 == b.0) {
             let length = ties.len() as f64 / per_bin;
-            for bin in start as usize..((start + length).ceil() as usize).min(RANK_BINS) {
-                let overlap = (start + length).min(bin as f64 + 1.0) - start.max(bin as f64);
-                for &(_, chain) in ties {
-                    shares[chain][bin] += overlap / length / chains[chain].len() as f64;
+            let bins = start as usize..((start + length).ceil() as usize).min(RANK_BINS);
+            for &(_, chain) in ties {
+                for (share, bin) in shares[chain][bins.clone()].iter_mut().zip(bins.clone()) {
+                    let overlap = (start + length).min(bin as f64 + 1.0) - start.max(bin as f64);
+                    *share += overlap / length / chains[chain].len() as f64;
                 }
             }
             start += length;

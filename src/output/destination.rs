@@ -1,0 +1,119 @@
+//! The file named by `to`: its extension picks the format, and the part of the result that it gets.
+
+use std::path::{Path, PathBuf};
+
+use super::files::{self, Staged};
+use super::rows::{self, Dialect};
+use super::{figure, json};
+use crate::error::{Error, Result};
+use crate::numeric::Watch;
+use crate::report::figure::Figure;
+use crate::report::{Outcome, Report, Table};
+
+/// A file that a result can be written to.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    path: PathBuf,
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Format {
+    Rows(Dialect),
+    Json,
+    Svg,
+    Png,
+}
+
+impl Destination {
+    /// Checks the extension, and touches no file.
+    pub fn new(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let format = match extension.as_str() {
+            "csv" => Format::Rows(Dialect::Csv),
+            "tsv" => Format::Rows(Dialect::Tsv),
+            "md" => Format::Rows(Dialect::Markdown),
+            "json" => Format::Json,
+            "svg" => Format::Svg,
+            "png" => Format::Png,
+            _ => {
+                let help = "use `.csv`, `.tsv` or `.md` for a table, `.json` for the whole result, or `.svg` or `.png` for the figure";
+                return Err(Error::new("gbn::file::format", format!("cannot tell the format of `{}`", path.display()))
+                    .help(help));
+            }
+        };
+        Ok(Self { path: path.into(), format })
+    }
+
+    /// Finds out that the file cannot be written, before the work that would fill it.
+    pub fn check(&self) -> Result<()> {
+        files::check_path(&self.path)
+    }
+
+    /// Whether the file is a picture.
+    pub fn wants_figure(&self) -> bool {
+        matches!(self.format, Format::Svg | Format::Png)
+    }
+
+    /// Stages the file. `table` names the table or matrix for a file that holds one.
+    pub fn stage(&self, outcome: &Outcome, table: Option<&str>, watch: &Watch) -> Result<Staged> {
+        match self.format {
+            Format::Rows(dialect) => self.stage_rows(outcome, table, dialect, watch),
+            _ if table.is_some() => {
+                let message = format!("`table=` has no use with `{}`", self.path.display());
+                Err(Error::new("gbn::file::format", message)
+                    .help("it picks the table for a `.csv`, `.tsv` or `.md` file"))
+            }
+            Format::Json => Staged::write(&self.path, |out| json::write(out, outcome, watch)),
+            Format::Svg => Staged::bytes(&self.path, &figure::svg(figure_of(outcome)?)),
+            Format::Png => Staged::bytes(&self.path, &figure::png(figure_of(outcome)?)?),
+        }
+    }
+
+    fn stage_rows(&self, outcome: &Outcome, wanted: Option<&str>, dialect: Dialect, watch: &Watch) -> Result<Staged> {
+        let Report { tables, matrices, values, .. } = &outcome.report;
+        let is_wanted = |name| wanted.is_none_or(|wanted| wanted == name);
+        Staged::write(&self.path, |out| {
+            if let Some(table) = tables.iter().find(|table| is_wanted(table.name)) {
+                rows::table(out, table, dialect, watch)
+            } else if let Some(matrix) = matrices.iter().find(|matrix| is_wanted(matrix.name)) {
+                rows::matrix(out, matrix, dialect, watch)
+            } else if is_wanted("values") && !values.is_empty() {
+                rows::table(out, &one_row(&outcome.report), dialect, watch)
+            } else if let Some(wanted) = wanted {
+                let names = tables.iter().map(|table| table.name).chain(matrices.iter().map(|matrix| matrix.name));
+                Err(Error::unknown("table", wanted, names.chain((!values.is_empty()).then_some("values"))))
+            } else {
+                let message = format!("`{}` gives no table", outcome.command);
+                Err(Error::new("gbn::file::no_table", message).help("a `.json` file takes any result"))
+            }
+        })
+    }
+}
+
+/// Stages a table as CSV, TSV or Markdown, by the path's extension.
+pub fn stage_table(path: &Path, table: &Table, watch: &Watch) -> Result<Staged> {
+    let Ok(Destination { format: Format::Rows(dialect), .. }) = Destination::new(path) else {
+        let message = format!("cannot write a table as `{}`", path.display());
+        return Err(Error::new("gbn::file::format", message).help("use `.csv`, `.tsv` or `.md`"));
+    };
+    Staged::write(path, |out| rows::table(out, table, dialect, watch))
+}
+
+fn figure_of(outcome: &Outcome) -> Result<&Figure> {
+    outcome.report.figure.as_ref().ok_or_else(|| {
+        let help = "write its result to a `.csv` or `.json` file, or draw the network with `plot to \"network.svg\"`";
+        Error::new("gbn::file::no_figure", format!("`{}` has no figure here", outcome.command)).help(help)
+    })
+}
+
+/// A report's values, as a table of one row.
+fn one_row(report: &Report) -> Table {
+    use crate::report::Value;
+    report.values.iter().fold(Table::new("values"), |table, &(name, ref value)| match value {
+        Value::Number(number) => table.numbers(name, [*number]),
+        Value::Whole(whole) => table.text(name, [whole.to_string()]),
+        Value::Flag(flag) => table.flags(name, [*flag]),
+        Value::Text(text) => table.text(name, [text.clone()]),
+    })
+}

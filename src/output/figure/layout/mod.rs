@@ -1,0 +1,219 @@
+//! Where a network's nodes, arcs, labels and subsystem boxes go.
+//!
+//! Each connected part is placed alone: in layers if it is small and has no cycle, and otherwise so
+//! that distances on the page follow those in the graph. The parts are then packed in rows.
+
+mod labels;
+mod layers;
+mod routes;
+mod stress;
+
+use super::geometry::{Point, Rect, point};
+use super::numeral;
+use super::selection::{by_weight, restricted};
+use crate::report::figure::{Network, Node};
+
+/// Beyond this many arcs, only the heaviest are labelled.
+const MOST_LABELS: usize = 80;
+const LABELS_IN_A_CROWD: usize = 30;
+
+/// The room that things take in some medium.
+pub struct Metrics<'a> {
+    pub node: &'a dyn Fn(&Node) -> Point,
+    /// The size of an arc's label or a subsystem's name.
+    pub text: &'a dyn Fn(&str) -> Point,
+    /// The least distance between nodes.
+    pub gap: f64,
+}
+
+/// A network's geometry, in the order of its nodes, edges and groups, with its corner at the origin.
+#[derive(Default)]
+pub struct Layout {
+    pub size: Point,
+    pub nodes: Vec<Rect>,
+    /// Each arc's path, from the rim of one node to the rim of the other.
+    pub routes: Vec<Vec<Point>>,
+    /// Each arc's label, if it has one and there was room.
+    pub labels: Vec<Option<(String, Rect)>>,
+    /// Each subsystem's box, and the place of its name.
+    pub boxes: Vec<[Rect; 2]>,
+}
+
+/// The nodes of one connected part, and the path of each of its arcs from centre to centre.
+struct Placed {
+    nodes: Vec<Rect>,
+    paths: Vec<Vec<Point>>,
+}
+
+impl Layout {
+    pub fn new(network: &Network, metrics: &Metrics) -> Self {
+        let texts = label_texts(network);
+        let widest = texts.iter().flatten().map(|text| (metrics.text)(text)).fold(Point::zeros(), |a, b| a.sup(&b));
+        let label = if network.edges.len() > MOST_LABELS { Point::zeros() } else { widest };
+        let parts: Vec<_> =
+            components(network).into_iter().map(|nodes| Part::new(network, nodes, label, metrics)).collect();
+
+        let mut layout = Self {
+            nodes: vec![Rect::default(); network.nodes.len()],
+            routes: vec![Vec::new(); network.edges.len()],
+            ..Self::default()
+        };
+        for (part, shift) in parts.iter().zip(packed(&parts, metrics.gap)) {
+            for (&node, rect) in part.nodes.iter().zip(&part.placed.nodes) {
+                layout.nodes[node] = rect.moved(shift);
+            }
+            let inside = network
+                .edges
+                .iter()
+                .zip(&mut layout.routes)
+                .filter(|(edge, _)| part.nodes.binary_search(&edge.from).is_ok());
+            for ((edge, route), path) in inside.zip(&part.placed.paths) {
+                let path = path.iter().map(|at| at + shift).collect();
+                *route = routes::between_rims(
+                    path,
+                    [edge.from, edge.to].map(|node| (&network.nodes[node], layout.nodes[node])),
+                );
+            }
+        }
+        layout.boxes = boxes(network, &layout.nodes, metrics);
+        layout.labels = labels::place(network, &layout, texts, metrics);
+        layout.move_to_origin();
+        layout
+    }
+
+    /// What to say if some arcs with values have no label.
+    pub fn unlabelled(&self, network: &Network) -> String {
+        let (valued, shown) =
+            (network.edges.iter().filter_map(|edge| edge.value).count(), self.labels.iter().flatten().count());
+        if shown < valued {
+            format!("{shown} of {valued} arcs are labelled, the heaviest first")
+        } else {
+            String::new()
+        }
+    }
+
+    fn move_to_origin(&mut self) {
+        let labels = self.labels.iter().flatten().map(|label| label.1);
+        let rects = self.nodes.iter().chain(self.boxes.as_flattened()).copied().chain(labels);
+        let bounds = extent(rects, &self.routes);
+        let labels = self.labels.iter_mut().flatten().map(|label| &mut label.1);
+        for rect in self.nodes.iter_mut().chain(self.boxes.as_flattened_mut()).chain(labels) {
+            *rect = rect.moved(-bounds.min);
+        }
+        self.routes.iter_mut().flatten().for_each(|at| *at -= bounds.min);
+        self.size = bounds.size();
+    }
+}
+
+/// The radius of a node's corners: a continuous variable is round, and a discrete one square.
+pub fn corner_radius(node: &Node, rect: Rect) -> f64 {
+    if node.discrete { 2.0 } else { rect.size().min() / 2.0 }
+}
+
+/// For each node, the subsystems that hold it.
+pub fn memberships(network: &Network) -> Vec<Vec<usize>> {
+    let mut groups = vec![Vec::new(); network.nodes.len()];
+    for (index, group) in network.groups.iter().enumerate() {
+        group.members.iter().for_each(|&node| groups[node].push(index));
+    }
+    groups
+}
+
+struct Part {
+    nodes: Vec<usize>,
+    placed: Placed,
+    bounds: Rect,
+}
+
+impl Part {
+    fn new(whole: &Network, nodes: Vec<usize>, label: Point, metrics: &Metrics) -> Self {
+        let part = restricted(whole, &nodes);
+        let placed = layers::place(&part, label, metrics).unwrap_or_else(|| {
+            let nodes = stress::place(&part, label, metrics);
+            Placed { paths: routes::around_nodes(&part, &nodes), nodes }
+        });
+        let boxes = boxes(&part, &placed.nodes, metrics);
+        let bounds = extent(placed.nodes.iter().chain(boxes.as_flattened()).copied(), &placed.paths);
+        Self { nodes, placed, bounds }
+    }
+}
+
+fn extent(rects: impl Iterator<Item = Rect>, paths: &[Vec<Point>]) -> Rect {
+    Rect::enclosing(rects.chain(paths.iter().flatten().map(|&at| Rect::between(at, at))))
+}
+
+/// The fewer the arcs, the more digits there is room for.
+fn label_texts(network: &Network) -> Vec<Option<String>> {
+    let (digits, labelled) = match network.edges.len() {
+        0..=12 => (4, usize::MAX),
+        13..=30 => (3, usize::MAX),
+        31..=MOST_LABELS => (2, usize::MAX),
+        _ => (2, LABELS_IN_A_CROWD),
+    };
+    let mut texts = vec![None; network.edges.len()];
+    for edge in by_weight(&network.edges).into_iter().take(labelled) {
+        texts[edge] = network.edges[edge].value.map(|value| numeral(value, digits));
+    }
+    texts
+}
+
+/// The sets of nodes joined by arcs or subsystems, largest first.
+fn components(network: &Network) -> Vec<Vec<usize>> {
+    let mut component: Vec<usize> = (0..network.nodes.len()).collect();
+    let together = network.groups.iter().flat_map(|group| group.members.windows(2).map(|pair| (pair[0], pair[1])));
+    for (a, b) in network.edges.iter().map(|edge| (edge.from, edge.to)).chain(together) {
+        let (kept, merged) = (component[a].min(component[b]), component[a].max(component[b]));
+        component.iter_mut().filter(|id| **id == merged).for_each(|id| *id = kept);
+    }
+    let mut sets = vec![Vec::new(); component.len()];
+    component.into_iter().enumerate().for_each(|(node, id)| sets[id].push(node));
+    sets.retain(|set| !set.is_empty());
+    sets.sort_by_key(|set| std::cmp::Reverse(set.len()));
+    sets
+}
+
+/// How far to move each part, so that they fill rows of a page somewhat wider than tall.
+fn packed(parts: &[Part], gap: f64) -> Vec<Point> {
+    let sizes = || parts.iter().map(|part| part.bounds.size().add_scalar(1.5 * gap));
+    let area: f64 = sizes().map(|size| size.product()).sum();
+    let width = sizes().map(|size| size.x).fold((1.6 * area).sqrt().max(24.0 * gap), f64::max);
+    let (mut corner, mut bottom) = (Point::zeros(), 0.0_f64);
+    let shift = |(part, size): (&Part, Point)| {
+        if corner.x + size.x > width {
+            corner = point(0.0, bottom);
+        }
+        let shift = corner - part.bounds.min;
+        bottom = bottom.max(corner.y + size.y);
+        corner.x += size.x;
+        shift
+    };
+    parts.iter().zip(sizes()).map(shift).collect()
+}
+
+/// Each subsystem's box, and the place of its name: inside the top edge, in a corner that no other box covers.
+fn boxes(network: &Network, nodes: &[Rect], metrics: &Metrics) -> Vec<[Rect; 2]> {
+    let mut frames: Vec<Rect> = Vec::new();
+    for group in &network.groups {
+        let name = (metrics.text)(&group.name);
+        let mut frame = Rect::enclosing(group.members.iter().map(|&node| nodes[node])).grown(metrics.gap * 0.6);
+        frame.min.y -= name.y;
+        frame.max.x = frame.max.x.max(frame.min.x + name.x + metrics.gap);
+        // Boxes that meet must not share an edge, or they would read as one.
+        let shares_edge =
+            |a: Rect, b: Rect| a.overlaps(b) && (a.min - b.min).abs().min().min((a.max - b.max).abs().min()) < 4.0;
+        while frames.iter().any(|&other| shares_edge(frame, other)) {
+            frame = frame.grown(2.0);
+        }
+        frames.push(frame);
+    }
+    let named = |(index, (group, &frame)): (usize, (&crate::report::figure::Group, &Rect))| {
+        let (name, inset) = ((metrics.text)(&group.name), metrics.gap / 2.0);
+        let corners =
+            [frame.min.x + inset, frame.max.x - inset - name.x].map(|x| Rect::at(point(x, frame.min.y + 4.0), name));
+        let covered = |place: &Rect| {
+            frames.iter().enumerate().filter(|&(other, frame)| other != index && frame.overlaps(*place)).count()
+        };
+        [frame, corners.into_iter().min_by_key(covered).unwrap_or_default()]
+    };
+    network.groups.iter().zip(&frames).enumerate().map(named).collect()
+}

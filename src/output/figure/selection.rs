@@ -1,0 +1,144 @@
+//! The part of a figure that can be read at one look, and sentences that say what was left out.
+
+use std::collections::BinaryHeap;
+
+use crate::output::number::count;
+use crate::report::figure::{Bars, Body, Edge, Group, HeatMap, Intervals, Mark, Network, Plot};
+
+/// How much a medium can show.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub nodes: usize,
+    pub edges: usize,
+    pub rows: usize,
+    pub matrix: usize,
+    pub panels: usize,
+    pub series: usize,
+}
+
+/// The body within the limits, and what to say about the rest.
+pub fn select(body: &Body, limits: Limits) -> (Body, Vec<String>) {
+    let mut notes = Vec::new();
+    let mut first = |most: usize, total: usize, what: &str| {
+        let note = format!("Shows the first {most} of {} {what}", count(total));
+        if total > most && !notes.contains(&note) {
+            notes.push(note);
+        }
+        most.min(total)
+    };
+    let body = match body {
+        Body::Bars(Bars { axis, rows }) => {
+            Bars::new(axis, rows[..first(limits.rows, rows.len(), "rows")].to_vec()).into()
+        }
+        Body::Intervals(all) => {
+            let shown = first(limits.rows, all.labels.len(), "rows");
+            let empty = Intervals { reference: all.reference, ..Intervals::new(&all.axis, &all.labels[..shown]) };
+            all.series
+                .iter()
+                .fold(empty, |part, (name, rows)| part.series(name, rows.iter().take(shown).copied()))
+                .into()
+        }
+        Body::HeatMap(HeatMap { legend, names, values }) => {
+            let shown = first(limits.matrix, names.len(), "variables");
+            HeatMap::new(legend, &names[..shown], &values.view((0, 0), (shown, shown)).into_owned()).into()
+        }
+        Body::Plots(plots) => {
+            let mut plots: Vec<Plot> = plots[..first(limits.panels, plots.len(), "panels")].to_vec();
+            for plot in &mut plots {
+                let is_coloured = |mark| !matches!(mark, Mark::Total | Mark::Dashed);
+                let mut room = 0..first(
+                    limits.series,
+                    plot.series.iter().filter(|series| is_coloured(series.mark)).count(),
+                    "curves",
+                );
+                plot.series.retain(|series| !is_coloured(series.mark) || room.next().is_some());
+            }
+            plots.into()
+        }
+        Body::Network(network) => heart(network, limits, &mut notes).into(),
+    };
+    (body, notes)
+}
+
+/// How much an arc matters.
+pub fn weight(edge: &Edge) -> f64 {
+    edge.value.map_or(0.0, f64::abs)
+}
+
+/// The positions of the edges, heaviest first.
+pub fn by_weight(edges: &[Edge]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..edges.len()).collect();
+    order.sort_by(|&a, &b| weight(&edges[b]).total_cmp(&weight(&edges[a])));
+    order
+}
+
+/// The nodes that matter most, with the heaviest arcs among them.
+fn heart(network: &Network, limits: Limits, notes: &mut Vec<String>) -> Network {
+    let mut nodes: Vec<usize> = (0..network.nodes.len()).collect();
+    if nodes.len() > limits.nodes {
+        nodes = central_nodes(network, limits.nodes);
+        let around = match network.nodes.iter().any(|node| node.highlighted) {
+            true => "the highlighted ones",
+            false if network.edges.iter().any(|edge| edge.value.is_some()) => "the heaviest arcs",
+            false => "the best connected",
+        };
+        notes.push(format!("Shows {} of {} variables: those around {around}", nodes.len(), count(network.nodes.len())));
+    }
+    let mut part = restricted(network, &nodes);
+    if part.edges.len() > limits.edges {
+        let which = if part.edges.iter().any(|edge| edge.value.is_some()) { "heaviest" } else { "first" };
+        notes.push(format!(
+            "Of the {} arcs among them, the {} {which} are drawn",
+            count(part.edges.len()),
+            limits.edges
+        ));
+        part.edges = by_weight(&part.edges)[..limits.edges].iter().map(|&edge| part.edges[edge]).collect();
+    }
+    part
+}
+
+/// Some nodes, given in ascending order, and all that lies among them.
+pub fn restricted(network: &Network, nodes: &[usize]) -> Network {
+    let place = |node: usize| nodes.binary_search(&node).ok();
+    let edge = |edge: &Edge| Some(Edge { from: place(edge.from)?, to: place(edge.to)?, ..*edge });
+    let group = |group: &Group| Group {
+        name: group.name.clone(),
+        members: group.members.iter().filter_map(|&node| place(node)).collect(),
+    };
+    Network {
+        nodes: nodes.iter().map(|&node| network.nodes[node].clone()).collect(),
+        edges: network.edges.iter().filter_map(edge).collect(),
+        groups: network.groups.iter().map(group).filter(|group| !group.members.is_empty()).collect(),
+        legend: network.legend.clone(),
+    }
+}
+
+/// Grows a set from the highlighted nodes or the heaviest arc, always along the heaviest arc that leaves it.
+fn central_nodes(network: &Network, most: usize) -> Vec<usize> {
+    let mut touching = vec![Vec::new(); network.nodes.len()];
+    for edge in &network.edges {
+        touching[edge.from].push((weight(edge), edge.to));
+        touching[edge.to].push((weight(edge), edge.from));
+    }
+    // The bits of numbers that are not negative sort as the numbers do.
+    let heaviest = |node: usize| touching[node].iter().map(|arc| arc.0.to_bits()).max().unwrap_or(0);
+    let mut seeds: Vec<usize> = (0..touching.len()).collect();
+    seeds.sort_by_cached_key(|&node| {
+        std::cmp::Reverse((network.nodes[node].highlighted, heaviest(node), touching[node].len()))
+    });
+
+    let highlighted = seeds.iter().take_while(|&&node| network.nodes[node].highlighted);
+    let mut frontier: BinaryHeap<_> = highlighted.map(|&node| (u64::MAX, 0, node)).collect();
+    let (mut seeds, mut chosen) = (seeds.into_iter(), Vec::new());
+    while chosen.len() < most
+        && let Some(node) = frontier.pop().map(|entry| entry.2).or_else(|| seeds.next())
+    {
+        if let Err(at) = chosen.binary_search(&node) {
+            chosen.insert(at, node);
+            // Among equal arcs, those nearest the start come first.
+            frontier
+                .extend(touching[node].iter().map(|&(weight, other)| (weight.to_bits(), most - chosen.len(), other)));
+        }
+    }
+    chosen
+}

@@ -1,0 +1,147 @@
+//! The part of a result that people are shown: rounded, cut short and explained, for text and HTML alike.
+
+use super::number::{count, rounded, significant};
+use super::printable;
+use crate::error::Result;
+use crate::report::{Cells, Matrix, Outcome, Table, Value};
+
+/// The columns shown of a table, unless `top` asks for more.
+const MOST_COLUMNS: usize = 20;
+const SHIFT: &str = "√(2k)";
+
+/// The first rows and columns of a table or matrix.
+pub struct Grid {
+    pub caption: String,
+    pub columns: Vec<Column>,
+    /// What was left out, or nothing.
+    pub rest: String,
+}
+
+pub struct Column {
+    pub name: String,
+    pub numeric: bool,
+    pub cells: Vec<String>,
+}
+
+/// A named value, and what it amounts to.
+pub struct Line {
+    pub name: &'static str,
+    pub value: String,
+    pub remark: String,
+}
+
+/// A result's values.
+pub fn lines(outcome: &Outcome) -> Vec<Line> {
+    let line = |(name, value): &(&'static str, Value)| {
+        let remark = match value.number() {
+            Some(k) if k > 0.0 && k.is_finite() && matches!(*name, "kl" | "kl_reverse" | "expected") => {
+                format!("as costly as a shift of {} sd", shift(k))
+            }
+            _ => String::new(),
+        };
+        Line { name, value: cell(value), remark }
+    };
+    outcome.report.values.iter().map(line).collect()
+}
+
+/// A result's tables, then its matrices.
+pub fn grids(outcome: &Outcome) -> Result<Vec<Grid>> {
+    let tables = outcome.report.tables.iter().map(|table| of_table(table, outcome.top));
+    tables.chain(outcome.report.matrices.iter().map(|matrix| Ok(of_matrix(matrix, outcome.top)))).collect()
+}
+
+/// The meaning of the column beside divergences, if some grid has it.
+pub fn key(grids: &[Grid]) -> Option<String> {
+    let shown = grids.iter().any(|grid| grid.rows() > 0 && grid.columns.iter().any(|column| column.name == SHIFT));
+    shown.then(|| {
+        format!("{SHIFT} is the shift, in standard deviations, that would cost as much as the divergence k beside it.")
+    })
+}
+
+impl Column {
+    /// The cells, with spaces after each number so that they stand on their decimal points when set to the right.
+    pub fn on_points(&self) -> Vec<String> {
+        let fraction =
+            |cell: &str| cell.find(['.', 'e']).filter(|_| self.numeric).map_or(0, |point| cell.len() - point);
+        let longest = self.cells.iter().map(|cell| fraction(cell)).max().unwrap_or(0);
+        self.cells.iter().map(|cell| format!("{cell}{}", " ".repeat(longest - fraction(cell)))).collect()
+    }
+}
+
+impl Grid {
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.cells.len())
+    }
+}
+
+fn of_table(table: &Table, top: usize) -> Result<Grid> {
+    let (rows, width) = (table.rows().min(top), table.header.len().min(top.max(MOST_COLUMNS)));
+    let mut values = vec![Vec::new(); width];
+    let mut numeric = vec![true; width];
+    for index in 0..table.blocks() {
+        if values.first().is_none_or(|column| column.len() >= rows) {
+            break;
+        }
+        for ((values, numeric), cells) in values.iter_mut().zip(&mut numeric).zip(table.block(index)?.iter()) {
+            *numeric = matches!(cells, Cells::Numbers(_) | Cells::Whole(_));
+            values.extend((0..cells.len().min(rows - values.len())).map(|row| cells.get(row)));
+        }
+    }
+    // The columns of draws and data are the user's variables, whatever they are called.
+    let has_divergences = !matches!(table.name, "draws" | "data");
+    let mut columns = Vec::new();
+    for ((name, values), numeric) in table.header.iter().zip(values).zip(numeric) {
+        columns.push(Column { name: printable(name).into(), numeric, cells: values.iter().map(cell).collect() });
+        if has_divergences && numeric && matches!(name.as_str(), "kl" | "arc_kl") {
+            let cells = values.iter().filter_map(Value::number).map(shift).collect();
+            columns.push(Column { name: SHIFT.into(), numeric, cells });
+        }
+    }
+    let caption =
+        if table.caption.is_empty() { table.name.into() } else { format!("{}: {}", table.name, table.caption) };
+    Ok(Grid { caption, columns, rest: rest(table.rows() - rows, table.header.len() - width) })
+}
+
+fn of_matrix(matrix: &Matrix, top: usize) -> Grid {
+    let names = || matrix.names.iter().take(top).map(|name| printable(name).into_owned());
+    let labels = Column { name: String::new(), numeric: false, cells: names().collect() };
+    let numbers = names().zip(matrix.values.column_iter()).map(|(name, numbers)| Column {
+        name,
+        numeric: true,
+        cells: numbers.iter().take(top).copied().map(significant).collect(),
+    });
+    let hidden = matrix.names.len().saturating_sub(top);
+    Grid {
+        caption: matrix.name.into(),
+        columns: [labels].into_iter().chain(numbers).collect(),
+        rest: rest(hidden, hidden),
+    }
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Number(number) => significant(*number),
+        Value::Whole(whole) => whole.to_string(),
+        Value::Flag(flag) => flag.to_string(),
+        Value::Text(text) => printable(text).into(),
+    }
+}
+
+/// Moving a normal by z standard deviations costs z²/2.
+fn shift(divergence: f64) -> String {
+    rounded((2.0 * divergence).sqrt(), 3)
+}
+
+fn rest(rows: usize, columns: usize) -> String {
+    let more = |(hidden, what): (usize, &str)| match hidden {
+        0 => None,
+        1 => Some(format!("1 more {what}")),
+        _ => Some(format!("{} more {what}s", count(hidden))),
+    };
+    let parts: Vec<_> = [(rows, "row"), (columns, "column")].into_iter().filter_map(more).collect();
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("… {} (see them with `top=` or `to \"file.csv\"`)", parts.join(" and "))
+    }
+}

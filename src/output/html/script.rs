@@ -1,0 +1,110 @@
+//! A script's own text on the page: statements as code, and comments as prose.
+
+use std::ops::Range;
+
+use maud::{Markup, html};
+
+use crate::output::number::count;
+use crate::output::{printable, printable_lines};
+use crate::syntax::highlight;
+
+/// A longer listing is folded away.
+const MOST_OPEN_LINES: usize = 40;
+/// What a listing keeps of a script that defines a huge model.
+const MOST_BYTES: usize = 200_000;
+
+/// A statement, and the lines of comments that belong to no statement.
+pub struct Surroundings<'a> {
+    /// Those before it, if it is the script's first.
+    pub opening: &'a str,
+    /// Its text, with any comment that ends its line.
+    pub statement: &'a str,
+    /// Those between it and the next.
+    pub following: &'a str,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn of(text: &'a str, span: Range<usize>) -> Self {
+        let opening = comments(&text[..span.start]);
+        let rest = text[span.end..].trim_start_matches([' ', '\t', ';']);
+        let end_of_line = comments(rest).split_inclusive('\n').next().unwrap_or_default();
+        let end = text.len() - rest.len() + end_of_line.len();
+        Self {
+            opening: if opening.len() == span.start { opening } else { "" },
+            statement: &text[span.start..if end_of_line.contains('#') { end } else { span.end }],
+            following: comments(&text[end..]),
+        }
+    }
+}
+
+/// The blank lines and comments that a text starts with.
+fn comments(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while rest.starts_with('#') {
+        rest = rest.split_once('\n').map_or("", |(_, after)| after.trim_start());
+    }
+    &text[..text.len() - rest.len()]
+}
+
+/// Statements that follow each other with nothing between them.
+#[derive(Debug, Default)]
+pub struct Listing {
+    text: String,
+    statements: usize,
+}
+
+impl Listing {
+    pub fn push(&mut self, statement: &str) {
+        self.statements += 1;
+        if self.text.len() < MOST_BYTES {
+            self.text += &printable_lines(&statement[..statement.floor_char_boundary(MOST_BYTES)]);
+            self.text.push('\n');
+        }
+    }
+
+    pub fn markup(&self) -> Markup {
+        let text = self.text.trim_end();
+        let mut end = 0;
+        let code = html! {
+            pre.code {
+                @for (span, class) in highlight(text) {
+                    (&text[std::mem::replace(&mut end, span.end)..span.start])
+                    span class=(format!("{class:?}").to_lowercase()) { (&text[span]) }
+                }
+                (&text[end..])
+                @if self.text.len() >= MOST_BYTES { "\n… (the rest is in the script)" }
+            }
+        };
+        html! {
+            @if text.lines().count() > MOST_OPEN_LINES {
+                details { summary { (count(self.statements)) @if self.statements == 1 { " statement" } @else { " statements" } } (code) }
+            } @else if !text.is_empty() {
+                (code)
+            }
+        }
+    }
+}
+
+/// Comments as paragraphs. A line that starts with `##` is a heading, and one that starts with `#!` is left out.
+pub fn prose(comments: &str) -> Markup {
+    let lines: Vec<&str> = comments.lines().map(str::trim).filter(|line| !line.starts_with("#!")).collect();
+    let words = |line: &&str| line.trim_start_matches('#').trim().to_owned();
+    let stands_alone = |line: &&str| line.starts_with("##") || words(line).is_empty();
+    html! {
+        @for block in lines.chunk_by(|a, b| !stands_alone(a) && !stands_alone(b)) {
+            @let text = block.iter().map(words).collect::<Vec<_>>().join(" ");
+            @if text.is_empty() {} @else if block[0].starts_with("##") { h2 { (inline(&text)) } } @else { p { (inline(&text)) } }
+        }
+    }
+}
+
+/// Text whose parts in backticks are code.
+pub fn inline(text: &str) -> Markup {
+    let text = printable(text);
+    let parts: Vec<&str> = text.split('`').collect();
+    html! {
+        @if parts.len().is_multiple_of(2) { (text) } @else {
+            @for (index, part) in parts.iter().enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! A result as one line of JSON, streamed.
+
+use super::rows::{self, Dialect};
+use super::{Sink, unwritable};
+use crate::error::Result;
+use crate::numeric::Watch;
+use crate::report::Outcome;
+
+/// Writes a result and a newline. One that went to a file leaves its tables and matrices out.
+pub fn write(out: &mut Sink, outcome: &Outcome, watch: &Watch) -> Result<()> {
+    let report = &outcome.report;
+    let shown = outcome.written.is_none();
+    let mut json = Json { out, pending: Vec::new() };
+    json.raw("{\"command\":").text(outcome.command).raw(&format!(",\"line\":{}", outcome.line));
+    json.raw(",\"model\":").text(&outcome.model).raw(",\"kind\":").text(outcome.kind.name());
+    json.raw(",\"summary\":").text(&report.summary);
+    for (key, text) in [(",\"text\":", &report.listing), (",\"file\":", &outcome.written)] {
+        if let Some(text) = text {
+            json.raw(key).text(text);
+        }
+    }
+    json.raw(",\"values\":{");
+    for (index, (name, value)) in report.values.iter().enumerate() {
+        Dialect::Json.value(value, &mut json.key(index, name).pending);
+    }
+    json.raw("},\"tables\":{");
+    for (index, table) in report.tables.iter().filter(|_| shown).enumerate() {
+        rows::table(json.key(index, table.name).raw("[").flush()?, table, Dialect::Json, watch)?;
+        json.raw("]");
+    }
+    json.raw("},\"matrices\":{");
+    for (index, matrix) in report.matrices.iter().filter(|_| shown).enumerate() {
+        json.key(index, matrix.name).raw("{\"names\":").list(&matrix.names);
+        rows::matrix(json.raw(",\"rows\":[").flush()?, matrix, Dialect::Json, watch)?;
+        json.raw("]}");
+    }
+    json.raw("},\"notes\":").list(report.notes.iter().chain(&report.warnings));
+    json.raw(",\"warnings\":").list(&report.warnings).raw("}\n").flush()?;
+    Ok(())
+}
+
+/// Gathers the small pieces between the tables.
+struct Json<'a, 'b> {
+    out: &'a mut Sink<'b>,
+    pending: Vec<u8>,
+}
+
+impl<'b> Json<'_, 'b> {
+    fn raw(&mut self, json: &str) -> &mut Self {
+        self.pending.extend_from_slice(json.as_bytes());
+        self
+    }
+
+    fn text(&mut self, text: &str) -> &mut Self {
+        Dialect::Json.text(text, &mut self.pending);
+        self
+    }
+
+    fn item(&mut self, index: usize, text: &str) -> &mut Self {
+        self.raw(if index == 0 { "" } else { "," }).text(text)
+    }
+
+    fn key(&mut self, index: usize, name: &str) -> &mut Self {
+        self.item(index, name).raw(":")
+    }
+
+    fn list(&mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        self.raw("[");
+        for (index, text) in texts.into_iter().enumerate() {
+            self.item(index, text.as_ref());
+        }
+        self.raw("]")
+    }
+
+    fn flush(&mut self) -> Result<&mut Sink<'b>> {
+        self.out.write_all(&self.pending).map_err(unwritable)?;
+        self.pending.clear();
+        Ok(self.out)
+    }
+}
