@@ -4,6 +4,7 @@ pub mod data;
 pub mod error;
 pub mod exchange;
 pub mod gaussian;
+pub mod inference;
 pub mod model;
 pub mod numeric;
 pub mod output;

@@ -1,6 +1,7 @@
 //! Numerical helpers that know nothing of models.
 
 pub mod dense;
+pub mod distributions;
 mod memory;
 mod parallel;
 pub mod random;
