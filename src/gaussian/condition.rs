@@ -13,7 +13,7 @@ const PARTIAL_SUM: usize = 8;
 
 /// What a node is to the evidence.
 #[derive(Clone, Copy)]
-enum Role {
+pub(super) enum Role {
     Observed {
         value: f64,
         variable: VarId,
@@ -38,7 +38,7 @@ impl Factor {
 
     fn posterior(&self, evidence: &[(VarId, f64)], watch: &Watch) -> Result<Self, Failure> {
         let (roles, unknowns) = self.roles(evidence)?;
-        let (mut system, solved) = equations(&self.system, &roles, unknowns)?.solve(watch)?;
+        let (mut system, solved) = equations(&self.system, &roles, unknowns)?.solve(0, watch)?;
         let mut moved = Vec::with_capacity(roles.len());
         for (node, &role) in roles.iter().enumerate() {
             let new = match role {
@@ -80,7 +80,7 @@ impl Factor {
 }
 
 /// The equations of the evidence and its ancestors, with the observed values put in.
-fn equations(system: &System, roles: &[Role], unknowns: usize) -> Result<Equations, Contradiction> {
+pub(super) fn equations(system: &System, roles: &[Role], unknowns: usize) -> Result<Equations, Contradiction> {
     let mut equations = Equations { unknowns, ..Equations::default() };
     let mut terms = Vec::new();
     for node in (0..system.len()).filter(|&node| !matches!(roles[node], Role::Aside)) {

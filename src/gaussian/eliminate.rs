@@ -56,8 +56,9 @@ impl<E: Into<GaussianError>> From<E> for Failure {
 
 impl Equations {
     /// The distribution of the unknowns, and the node of each unknown in it.
-    pub fn solve(self, watch: &Watch) -> Result<(System, Vec<usize>), Failure> {
-        let nodes = self.sparse_order()?;
+    /// The unknowns below `first` take the first nodes, which therefore hold their marginal.
+    pub fn solve(self, first: usize, watch: &Watch) -> Result<(System, Vec<usize>), Failure> {
+        let nodes = self.sparse_order(first)?;
         let mut terms = Rows::default();
         for equation in 0..self.terms.len() {
             terms.push(self.terms.row(equation).map(|(k, x)| (nodes[k], x)));
@@ -67,7 +68,7 @@ impl Equations {
     }
 
     /// A node for each unknown, such that eliminating from the last node causes little fill.
-    fn sparse_order(&self) -> Result<Vec<usize>, GaussianError> {
+    fn sparse_order(&self, first: usize) -> Result<Vec<usize>, GaussianError> {
         let size = self.unknowns;
         let (starts, neighbours) = self.neighbours()?;
         let graph = SymbolicSparseColMatRef::new_unsorted_checked(size, size, &starts, None, &neighbours);
@@ -76,7 +77,13 @@ impl Equations {
         let stack = MemStack::new(&mut scratch);
         amd::order_maybe_unsorted(&mut order, &mut ranks, graph, amd::Control::default(), stack)
             .map_err(|_| GaussianError::TooDense)?;
-        Ok(ranks.into_iter().map(|rank| size - 1 - rank as usize).collect())
+        let (mut nodes, mut next) = (vec![0; size], [0, first]);
+        for unknown in order.into_iter().rev().map(|unknown| unknown as usize) {
+            let node = &mut next[usize::from(unknown >= first)];
+            nodes[unknown] = *node;
+            *node += 1;
+        }
+        Ok(nodes)
     }
 
     /// For each unknown, the earlier ones that share an equation with it.

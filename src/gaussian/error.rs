@@ -24,6 +24,10 @@ pub enum GaussianError {
     )]
     Overflow { variable: Name },
 
+    #[error("`{variable}` is fixed exactly by the others, so the variables have no precision matrix")]
+    #[diagnostic(code(gbn::gaussian::singular), help("leave `{variable}` out of the list, or give it some noise"))]
+    Singular { variable: Name },
+
     #[error(transparent)]
     #[diagnostic(code(gbn::gaussian::not_positive_definite))]
     NotPositiveDefinite(#[from] NotPositiveDefinite),

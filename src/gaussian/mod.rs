@@ -25,6 +25,7 @@ mod factor;
 mod front;
 mod loadings;
 mod moments;
+mod precision;
 mod recursion;
 pub mod separation;
 mod system;

@@ -1,0 +1,64 @@
+//! The precision of some variables, from their regressions and never by inverting a covariance.
+
+use nalgebra::DMatrix;
+
+use super::condition::{Role, equations};
+use super::eliminate::Failure;
+use super::system::{ROUNDING, System, clean_sum};
+use super::{Factor, GaussianError};
+use crate::model::VarId;
+use crate::numeric::dense::mirror_lower;
+use crate::numeric::{Watch, reserve};
+
+impl Factor {
+    /// The inverse of the covariance of some distinct variables: Σᵢ wᵢwᵢᵀ/vᵢ, with wᵢ = eᵢ − bᵢ.
+    pub fn precision(&self, variables: &[VarId], watch: &Watch) -> Result<DMatrix<f64>, GaussianError> {
+        let size = variables.len();
+        reserve("the precision matrix", (size as f64).powi(2))?;
+        let joint = self.marginal(variables).sum_out_hidden(watch)?;
+        let mut matrix = DMatrix::zeros(size, size);
+        for variable in joint.order() {
+            watch.check()?;
+            let noise = joint.noise(variable);
+            if noise == 0.0 {
+                return Err(GaussianError::Singular { variable: joint.name(variable) });
+            }
+            let weights: Vec<_> = joint.parents(variable).chain([(variable, -1.0)]).collect();
+            for &(j, x) in &weights {
+                for &(i, y) in weights.iter().filter(|&&(i, _)| i >= j) {
+                    matrix[(i, j)] = clean_sum(matrix[(i, j)], x / noise * y, ROUNDING);
+                }
+            }
+        }
+        mirror_lower(&mut matrix);
+        joint.check_finite(|k| matrix[(k, k)])?;
+        Ok(matrix)
+    }
+
+    /// The same covariance, with no variable depending on a hidden node that varies.
+    fn sum_out_hidden(self, watch: &Watch) -> Result<Self, GaussianError> {
+        let mut unknowns = self.len();
+        let role = |(node, variable): (usize, &Option<VarId>)| match variable {
+            Some(variable) => Role::Unknown(*variable),
+            None if self.system.noises[node] == 0.0 && self.system.parents.columns(node).is_empty() => {
+                Role::Observed { value: self.system.intercepts[node], variable: 0 }
+            }
+            None => {
+                unknowns += 1;
+                Role::Unknown(unknowns - 1)
+            }
+        };
+        let roles: Vec<Role> = self.variables().iter().enumerate().map(role).collect();
+        if unknowns == self.len() {
+            return Ok(self);
+        }
+        let solve = || -> Result<(System, Vec<usize>), Failure> {
+            equations(&self.system, &roles, unknowns)?.solve(self.len(), watch)
+        };
+        match solve() {
+            Ok((system, nodes)) => Ok(self.derive(system, nodes[..self.len()].to_vec())),
+            Err(Failure::Other(error)) => Err(error),
+            Err(_) => Err(GaussianError::Overflow { variable: self.name(0) }),
+        }
+    }
+}
