@@ -1,8 +1,13 @@
 //! Fitting: one conditional of any family, and whole models, with or without missing cells.
 
 mod error;
+pub mod lasso;
 mod linear;
+pub mod logistic;
+pub mod neural;
 mod problem;
+pub mod response;
+pub mod tree;
 
 pub use error::FitError;
 pub use linear::{LeastSquares, least_squares};
@@ -19,6 +24,8 @@ pub fn fit(family: Family, problem: &Problem, watch: &Watch) -> Result<Fitted, F
     watch.check()?;
     match family {
         Family::Linear => linear::fit(problem),
-        _ => Err(FitError::unsuited(problem.response.name, "its family is not built", "use `linear`")),
+        Family::Logistic => logistic::fit(problem, watch),
+        Family::Tree => tree::fit(problem, watch),
+        Family::Neural => neural::fit(problem, watch),
     }
 }

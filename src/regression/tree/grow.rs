@@ -1,0 +1,203 @@
+//! Growing a tree by the splits that most lower its squared error (CART, Breiman et al. 1984).
+//!
+//! A class counts as its vector of 0s and one 1, for which squared error is the Gini impurity.
+
+use crate::model::Domain;
+use crate::regression::response::{self, Scale};
+use crate::regression::{Problem, Series};
+
+/// Deeper trees could not be read back as text, and fit nothing but outliers.
+const MOST_DEPTH: usize = 40;
+
+/// The rows of a problem, ready for many trees.
+pub struct Sample<'a> {
+    pub parents: &'a [Series<'a>],
+    /// The length of a response vector: 1, or the number of classes.
+    pub width: usize,
+    /// Each row's response vector, as the place and value of its one entry that is not 0.
+    pub responses: Vec<(usize, f64)>,
+    /// The scale on which a continuous response was standardised.
+    pub scale: Scale,
+    /// The rows in increasing order of each parent, and last in their own order.
+    orders: Vec<Vec<u32>>,
+}
+
+/// The test that sends a row to the left.
+pub enum Test {
+    Below(f64),
+    Among(Vec<bool>),
+}
+
+pub struct Split {
+    pub parent: usize,
+    pub test: Test,
+    /// The fall in the sum of squared errors.
+    pub gain: f64,
+    /// The left child; the right one follows it.
+    pub left: usize,
+}
+
+#[derive(Default)]
+pub struct Node {
+    pub rows: f64,
+    /// The sum of its rows' response vectors.
+    pub sums: Vec<f64>,
+    pub split: Option<Split>,
+}
+
+/// Nodes, each before its children.
+pub struct Tree(pub Vec<Node>);
+
+impl Test {
+    fn holds(&self, value: f64) -> bool {
+        match self {
+            Self::Below(threshold) => value < *threshold,
+            Self::Among(levels) => levels[value as usize],
+        }
+    }
+}
+
+impl Tree {
+    /// The nodes from the root to a leaf, for a row with these values of the parents.
+    pub fn path(&self, value: impl Fn(usize) -> f64) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(0), move |&node| {
+            let split = self.0[node].split.as_ref()?;
+            Some(split.left + usize::from(!split.test.holds(value(split.parent))))
+        })
+    }
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(problem: &'a Problem) -> Self {
+        let (values, classes) = (problem.response.values, response::classes(problem.response.domain));
+        let scale = Scale::of(values);
+        let vector =
+            |&value: &f64| if classes.is_some() { (value as usize, 1.0) } else { (0, scale.standardise(value)) };
+        let sorted = |parent: &Series| {
+            let mut pairs: Vec<(f64, u32)> = parent.values.iter().copied().zip(0..).collect();
+            pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+            pairs.into_iter().map(|(_, row)| row).collect()
+        };
+        Self {
+            parents: &problem.parents,
+            width: classes.unwrap_or(1),
+            responses: values.iter().map(vector).collect(),
+            scale,
+            orders: problem.parents.iter().map(sorted).chain([(0..values.len() as u32).collect()]).collect(),
+        }
+    }
+
+    /// The full tree on the rows that `used` accepts, with at least `min_leaf` rows in each leaf.
+    pub fn grow(&self, min_leaf: usize, used: impl Fn(usize) -> bool) -> Tree {
+        let kept = |order: &Vec<u32>| order.iter().copied().filter(|&row| used(row as usize)).collect();
+        let mut orders: Vec<Vec<u32>> = self.orders.iter().map(kept).collect();
+        let (mut goes_left, mut spare) = (vec![false; self.responses.len()], Vec::new());
+        let mut nodes = vec![Node::default()];
+        let mut pending = vec![(0, 0..orders[0].len(), 0)];
+        while let Some((id, range, depth)) = pending.pop() {
+            let rows = &orders[self.parents.len()][range.clone()];
+            nodes[id] = self.node(rows);
+            if rows.len() < 2 * min_leaf || depth == MOST_DEPTH {
+                continue;
+            }
+            let cuts = (0..self.parents.len())
+                .filter_map(|parent| self.best_split(parent, &orders[parent][range.clone()], &nodes[id], min_leaf));
+            let best = cuts.reduce(|best, next| if next.gain > best.gain * (1.0 + 1e-9) { next } else { best });
+            let Some(split) = best else { continue };
+
+            let values = self.parents[split.parent].values;
+            rows.iter().for_each(|&row| goes_left[row as usize] = split.test.holds(values[row as usize]));
+            let mut middle = range.start;
+            for order in &mut orders {
+                middle = range.start + partition(&mut order[range.clone()], &goes_left, &mut spare);
+            }
+            let left = nodes.len();
+            nodes[id].split = Some(Split { left, ..split });
+            nodes.extend([Node::default(), Node::default()]);
+            pending.extend([(left + 1, middle..range.end, depth + 1), (left, range.start..middle, depth + 1)]);
+        }
+        Tree(nodes)
+    }
+
+    fn node(&self, rows: &[u32]) -> Node {
+        let mut sums = vec![0.0; self.width];
+        rows.iter().map(|&row| self.responses[row as usize]).for_each(|(place, value)| sums[place] += value);
+        Node { rows: rows.len() as f64, sums, split: None }
+    }
+
+    /// The best split on one parent, whose values `rows` puts in increasing order.
+    fn best_split(&self, parent: usize, rows: &[u32], node: &Node, min_leaf: usize) -> Option<Split> {
+        let Series { values, domain, .. } = self.parents[parent];
+        let value = |row: u32| values[row as usize];
+        if value(rows[0]) == value(rows[rows.len() - 1]) {
+            return None;
+        }
+        let Domain::Categorical(levels) = domain else {
+            let (count, gain) = self.best_cut(rows, values, node, min_leaf)?;
+            let test = Test::Below(threshold(value(rows[count - 1]), value(rows[count])));
+            return Some(Split { parent, test, gain, left: 0 });
+        };
+
+        // Levels are ranked by their mean response, or by their share of the commonest class.
+        let place = (0..self.width).max_by(|&a, &b| node.sums[a].total_cmp(&node.sums[b]))?;
+        let mean = |group: &[u32]| self.node(group).sums[place] / group.len() as f64;
+        let mut groups: Vec<_> =
+            rows.chunk_by(|&a, &b| value(a) == value(b)).map(|group| (mean(group), group)).collect();
+        groups.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let ranked: Vec<u32> = groups.iter().flat_map(|(_, group)| group.iter().copied()).collect();
+        let (count, gain) = self.best_cut(&ranked, values, node, min_leaf)?;
+        // The smaller side is the one named, so a level that this node never saw joins the larger.
+        let named = if 2 * count <= ranked.len() { &ranked[..count] } else { &ranked[count..] };
+        let mut among = vec![false; levels.len()];
+        named.iter().for_each(|&row| among[value(row) as usize] = true);
+        Some(Split { parent, test: Test::Among(among), gain, left: 0 })
+    }
+
+    /// How many of `rows` to send left, and the gain. With L the sum of the first m response
+    /// vectors and S that of all n, the gain is |L − mS/n|² · n / (m(n − m)).
+    fn best_cut(&self, rows: &[u32], values: &[f64], node: &Node, min_leaf: usize) -> Option<(usize, f64)> {
+        let mean_norm = node.sums.iter().map(|sum| (sum / node.rows).powi(2)).sum::<f64>();
+        let mut left = vec![0.0; if self.width > 1 { self.width } else { 0 }];
+        let (mut sum, mut norm, mut cross, mean) = (0.0, 0.0, 0.0, node.sums[0] / node.rows);
+        let (mut best, mut highest) = (None, 1e-12);
+        for (count, pair) in (1..).zip(rows[..=rows.len() - min_leaf].windows(2)) {
+            let (m, (place, value)) = (count as f64, self.responses[pair[0] as usize]);
+            let distance = if self.width == 1 {
+                sum += value - mean;
+                sum * sum
+            } else {
+                norm += 2.0 * left[place] + 1.0;
+                cross += node.sums[place];
+                left[place] += 1.0;
+                norm - 2.0 * m * cross / node.rows + m * m * mean_norm
+            };
+            let spread = m * (node.rows - m);
+            if distance > highest * spread && count >= min_leaf && values[pair[0] as usize] != values[pair[1] as usize]
+            {
+                (best, highest) = (Some(count), distance / spread);
+            }
+        }
+        best.map(|count| (count, highest * node.rows))
+    }
+}
+
+/// A number above `low` and at most `high`: their middle, less the digits that rounding added.
+fn threshold(low: f64, high: f64) -> f64 {
+    let middle = low.midpoint(high);
+    let short = format!("{middle:.11e}").parse().unwrap_or(middle);
+    [short, middle].into_iter().find(|&cut| low < cut && cut <= high).unwrap_or(high)
+}
+
+/// Moves the rows that go left to the front, keeping the order on both sides, and counts them.
+fn partition(rows: &mut [u32], goes_left: &[bool], spare: &mut Vec<u32>) -> usize {
+    spare.resize(spare.len().max(rows.len()), 0);
+    let mut left = 0;
+    for at in 0..rows.len() {
+        let row = rows[at];
+        (rows[left], spare[at - left]) = (row, row);
+        left += usize::from(goes_left[row as usize]);
+    }
+    let right = rows.len() - left;
+    rows[left..].copy_from_slice(&spare[..right]);
+    left
+}
