@@ -5,6 +5,7 @@ pub mod error;
 pub mod exchange;
 pub mod gaussian;
 pub mod inference;
+pub mod lower;
 pub mod model;
 pub mod numeric;
 pub mod output;

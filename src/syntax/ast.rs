@@ -236,6 +236,19 @@ impl Expr {
         }
     }
 
+    /// The first part of the expression, itself included, that is `wanted`.
+    pub fn find(&self, wanted: &impl Fn(&Self) -> bool) -> Option<&Self> {
+        match &self.kind {
+            _ if wanted(self) => Some(self),
+            ExprKind::Negate(inner) | ExprKind::Not(inner) => inner.find(wanted),
+            ExprKind::Chain(chain) => chain.iter().find_map(|(_, operand)| operand.find(wanted)),
+            ExprKind::Call(_, items) | ExprKind::List(items) => items.iter().find_map(|item| item.find(wanted)),
+            ExprKind::Arc(ends) | ExprKind::Range(ends) => ends.0.find(wanted).or_else(|| ends.1.find(wanted)),
+            ExprKind::Named(named) => named.1.find(wanted),
+            _ => None,
+        }
+    }
+
     /// The items of a list; any other expression is a list of one.
     pub fn items(&self) -> &[Expr] {
         match &self.kind {
@@ -245,7 +258,26 @@ impl Expr {
     }
 }
 
+impl Member {
+    /// The variable.
+    pub fn name(&self) -> &Word {
+        match self {
+            Self::Name(name) | Self::Definition(Definition { name, .. }) => name,
+        }
+    }
+}
+
 impl Clause {
+    /// The expressions in the clause, but for those of a definition.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match self {
+            Self::Item(value) | Self::To(_, value) | Self::From(_, value) => vec![value],
+            Self::By(left, right) | Self::Assign(left, right) => vec![left, right],
+            Self::Given(_, list) | Self::Do(_, list) => list.iter().filter_map(|entry| entry.value.as_ref()).collect(),
+            Self::Definition(_) | Self::As(..) => Vec::new(),
+        }
+    }
+
     /// Where the clause stands.
     pub fn span(&self) -> Span {
         match self {
