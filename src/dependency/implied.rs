@@ -1,0 +1,189 @@
+//! The full conditionals that a linear GBN implies under evidence.
+//!
+//! Variables tied by `var 0` would freeze a Gibbs chain, so each is first written in terms of free
+//! ones. Evidence on such a variable is an equation, which ties one more.
+
+use super::schedule::{held, slots};
+use super::{Derived, Result, ScanOptions, Update};
+use crate::gaussian::GaussianError;
+use crate::model::{Linear, Model, VarId};
+use crate::numeric::{Watch, reserve};
+
+/// An affine function: its terms by ascending variable, ending with the constant if it has one.
+type Affine = Vec<(VarId, f64)>;
+
+/// The key of an affine function's constant.
+const ONE: VarId = VarId::MAX;
+/// A sum this much smaller than its parts is rounding error.
+const CANCELLED: f64 = 1e-14;
+/// Evidence agrees with the value that other evidence forces if it is this close, relatively.
+const AGREES: f64 = 1e-9;
+
+/// A linear GBN under evidence, as a density over free slots: its logarithm is −½ Σ row².
+#[derive(Clone, Debug)]
+pub struct Residuals {
+    /// The variable in each slot, ascending.
+    pub free: Vec<VarId>,
+    /// For each variable with noise, its distance from its conditional mean in standard deviations.
+    pub rows: Vec<Derived>,
+    /// The variables that follow from the slots.
+    pub derived: Vec<Derived>,
+    /// The slots in the order of a fixed scan.
+    pub order: Vec<usize>,
+}
+
+impl Residuals {
+    /// Ties the variables of a linear GBN that have no noise, and substitutes the evidence.
+    pub fn new(model: &Model, evidence: &[(VarId, f64)], options: &ScanOptions, watch: &Watch) -> Result<Self> {
+        model.require_linear()?;
+        let held = held(model, evidence);
+        let laws: Vec<&Linear> = (0..model.len()).filter_map(|variable| model.law(variable).linear()).collect();
+        let forms = eliminate(model, &laws, &held, watch)?;
+        let is_free = |variable: VarId| forms[variable] == [(variable, 1.0)];
+        let free: Vec<VarId> = (0..model.len()).filter(|&variable| is_free(variable)).collect();
+        let slots = slots(model, &free);
+        let over_slots = |variable: VarId, form: &Affine| {
+            let (intercept, terms) = split(form);
+            Derived { variable, intercept, terms: terms.iter().map(|&(at, coef)| (slots[at], coef)).collect() }
+        };
+        let row = |variable: VarId| {
+            let (law, sd) = (laws[variable], laws[variable].noise.sqrt());
+            let mean = law.terms.iter().copied().chain([(ONE, law.intercept)]);
+            let terms = mean.map(|(parent, coef)| (parent, -coef / sd)).chain([(variable, 1.0 / sd)]);
+            over_slots(variable, &substitute(terms, |at| forms.get(at)))
+        };
+        let tied = (0..model.len()).filter(|&variable| held[variable].is_none() && !is_free(variable));
+        let order = options.update_order(model)?.into_iter().map(|id| model.conditional(id).variable);
+        Ok(Self {
+            rows: (0..model.len()).filter(|&variable| laws[variable].noise > 0.0).map(row).collect(),
+            derived: tied.map(|variable| over_slots(variable, &forms[variable])).collect(),
+            order: order.filter(|&variable| is_free(variable)).map(|variable| slots[variable]).collect(),
+            free,
+        })
+    }
+
+    /// The full conditional of each slot, in order.
+    pub(super) fn updates(&self, watch: &Watch) -> Result<Vec<Update>> {
+        let entries: f64 = self.rows.iter().map(|row| (row.terms.len() as f64).powi(2)).sum();
+        reserve("the full conditionals", 6.0 * entries.min((self.free.len() as f64).powi(2)))?;
+        let mut mentions = vec![Vec::new(); self.free.len()];
+        for row in &self.rows {
+            row.terms.iter().for_each(|&(slot, weight)| mentions[slot].push((weight, row)));
+        }
+        let update = |&slot: &usize| {
+            watch.check()?;
+            let precision: f64 = mentions[slot].iter().map(|(weight, _)| weight * weight).sum();
+            let mean = collect(mentions[slot].iter().flat_map(|&(weight, row)| {
+                let others = row.terms.iter().copied().filter(|term| term.0 != slot).chain([(ONE, row.intercept)]);
+                others.map(move |(other, coef)| (other, -weight / precision * coef))
+            }));
+            let (intercept, terms) = split(&mean);
+            Ok(Update { slot, intercept, terms: terms.to_vec(), noise: precision.recip() })
+        };
+        self.order.iter().map(update).collect()
+    }
+}
+
+/// Every variable as an affine function of the free ones.
+fn eliminate(model: &Model, laws: &[&Linear], held: &[Option<f64>], watch: &Watch) -> Result<Vec<Affine>> {
+    let mut forms: Vec<Affine> = vec![Vec::new(); model.len()];
+    let mut pivots = Pivots { places: vec![usize::MAX; model.len()], solutions: Vec::new() };
+    let (mut stored, mut granted) = (0, 1 << 20);
+    for &variable in model.order().unwrap_or_default() {
+        let law = laws[variable];
+        let mean = || substitute(law.terms.iter().copied().chain([(ONE, law.intercept)]), |parent| forms.get(parent));
+        forms[variable] = match held[variable] {
+            None if law.noise > 0.0 => vec![(variable, 1.0)],
+            None => mean(),
+            Some(value) => {
+                if law.noise == 0.0 && !pivots.impose(mean(), value, laws) {
+                    return Err(GaussianError::Impossible { variable: model.name(variable).clone() }.into());
+                }
+                vec![(ONE, value)]
+            }
+        };
+        stored += forms[variable].len();
+        if stored > granted {
+            granted *= 2;
+            reserve("the ties between variables without noise", 6.0 * granted as f64)?;
+        }
+        watch.check()?;
+    }
+    if !pivots.solutions.is_empty() {
+        for at in (0..pivots.solutions.len()).rev() {
+            pivots.solutions[at] = pivots.apply(&pivots.solutions[at]);
+        }
+        forms.iter_mut().for_each(|form| *form = pivots.apply(form));
+    }
+    Ok(forms)
+}
+
+/// Gaussian elimination on the equations that evidence imposes.
+struct Pivots {
+    /// For each variable that an equation was solved for, its place in `solutions`.
+    places: Vec<usize>,
+    /// Each is in terms of free variables and later pivots.
+    solutions: Vec<Affine>,
+}
+
+impl Pivots {
+    fn solution(&self, variable: VarId) -> Option<&Affine> {
+        self.solutions.get(*self.places.get(variable)?)
+    }
+
+    fn apply(&self, form: &Affine) -> Affine {
+        substitute(form.iter().copied(), |variable| self.solution(variable))
+    }
+
+    /// Solves `form = value` for the variable that moves it most. False if it cannot hold.
+    fn impose(&mut self, mut form: Affine, value: f64, laws: &[&Linear]) -> bool {
+        let mut scale = value.abs();
+        while form.iter().any(|term| self.solution(term.0).is_some()) {
+            scale += form
+                .iter()
+                .map(|&(at, coef)| coef.abs() * laws.get(at).map_or(1.0, |law| law.noise.sqrt()))
+                .sum::<f64>();
+            form = self.apply(&form);
+        }
+        let (intercept, terms) = split(&form);
+        let size = |&(variable, coef): &(VarId, f64)| coef.abs() * laws[variable].noise.sqrt();
+        let Some(&(pivot, weight)) = terms.iter().max_by(|a, b| size(a).total_cmp(&size(b))) else {
+            return (intercept - value).abs() <= AGREES * scale;
+        };
+        let others = terms.iter().copied().filter(|term| term.0 != pivot).chain([(ONE, intercept - value)]);
+        self.places[pivot] = self.solutions.len();
+        self.solutions.push(others.map(|(variable, coef)| (variable, -coef / weight)).collect());
+        true
+    }
+}
+
+/// A sum of terms, with each variable that has a form replaced by it.
+fn substitute<'a>(terms: impl Iterator<Item = (VarId, f64)>, form: impl Fn(VarId) -> Option<&'a Affine>) -> Affine {
+    let mut parts = Vec::new();
+    for (variable, coef) in terms {
+        match form(variable) {
+            Some(form) => parts.extend(form.iter().map(|&(inner, weight)| (inner, coef * weight))),
+            None => parts.push((variable, coef)),
+        }
+    }
+    collect(parts)
+}
+
+/// Adds up like terms, and drops those that cancel.
+fn collect(terms: impl IntoIterator<Item = (VarId, f64)>) -> Affine {
+    let mut terms: Vec<_> = terms.into_iter().collect();
+    terms.sort_by_key(|term| term.0);
+    let total = |like: &[(VarId, f64)]| {
+        let (sum, size) = like.iter().fold((0.0, 0.0), |(sum, size), term| (sum + term.1, size + term.1.abs()));
+        (f64::abs(sum) > CANCELLED * size).then_some((like[0].0, sum))
+    };
+    terms.chunk_by(|a, b| a.0 == b.0).filter_map(total).collect()
+}
+
+/// The constant, and the other terms.
+fn split(form: &Affine) -> (f64, &[(VarId, f64)]) {
+    match form.as_slice() {
+        [terms @ .., (ONE, constant)] => (*constant, terms),
+        terms => (0.0, terms),
+    }
+}

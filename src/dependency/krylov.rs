@@ -1,0 +1,146 @@
+//! Solving with, and finding the leading eigenvalue of, a linear map that can only be applied.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::Result;
+use super::fixed::eigenvalues;
+use crate::numeric::Watch;
+
+/// A linear map.
+pub(super) type Map<'a> = &'a dyn Fn(&DVector<f64>) -> DVector<f64>;
+
+/// The numbers that a basis may hold.
+const BASIS_NUMBERS: usize = 12_000_000;
+const LONGEST_BASIS: usize = 500;
+const SHORTEST_BASIS: usize = 12;
+const SOLVE_RESTARTS: usize = 200;
+const EIGEN_RESTARTS: usize = 12;
+
+/// An orthonormal basis V of a Krylov space, and the Hessenberg matrix H with A·V = V·H.
+struct Arnoldi {
+    basis: Vec<DVector<f64>>,
+    columns: Vec<Vec<f64>>,
+    /// Whether the basis is as long as it can be.
+    full: bool,
+}
+
+impl Arnoldi {
+    fn new(start: &DVector<f64>) -> Self {
+        Self { basis: vec![start.normalize()], columns: Vec::new(), full: false }
+    }
+
+    /// Adds a vector, and returns the new column of H.
+    fn extend(&mut self, map: Map) -> &[f64] {
+        let steps = self.columns.len() + 1;
+        let mut next = map(&self.basis[steps - 1]);
+        let size = next.norm();
+        let mut column = vec![0.0; steps + 1];
+        // A second pass of Gram–Schmidt restores what a large cancellation loses.
+        for _ in 0..2 {
+            for (vector, entry) in self.basis.iter().zip(&mut column) {
+                let overlap = vector.dot(&next);
+                next.axpy(-overlap, vector, 1.0);
+                *entry += overlap;
+            }
+            column[steps] = next.norm();
+            if column[steps] > 0.1 * size {
+                break;
+            }
+        }
+        let room = (BASIS_NUMBERS / next.len()).clamp(SHORTEST_BASIS, LONGEST_BASIS).min(next.len());
+        self.full = steps == room || column[steps] <= 1e-14 * size || !size.is_finite();
+        self.basis.push(next / column[steps]);
+        self.columns.push(column);
+        &self.columns[steps - 1]
+    }
+
+    fn combine(&self, weights: &DVector<f64>) -> DVector<f64> {
+        let mut sum = DVector::zeros(self.basis[0].len());
+        self.basis.iter().zip(weights).for_each(|(vector, &weight)| sum.axpy(weight, vector, 1.0));
+        sum
+    }
+}
+
+fn square(columns: &[Vec<f64>]) -> DMatrix<f64> {
+    DMatrix::from_fn(columns.len(), columns.len(), |row, column| columns[column].get(row).copied().unwrap_or(0.0))
+}
+
+/// Solves `map(x) = target` by restarted GMRES (Saad and Schultz 1986), for a map of norm about 1.
+pub(super) fn solve(map: Map, target: &DVector<f64>, watch: &Watch) -> Result<Option<DVector<f64>>> {
+    let mut solution = DVector::zeros(target.len());
+    let mut previous = f64::INFINITY;
+    for _ in 0..SOLVE_RESTARTS {
+        let residual = target - map(&solution);
+        let (size, goal) = (residual.norm(), 1e-13 * target.norm() + 1e-15 * solution.norm());
+        if size <= 10.0 * goal {
+            return Ok(Some(solution));
+        }
+        if size > 0.999 * previous || !size.is_finite() {
+            return Ok((size <= 1e3 * goal).then_some(solution));
+        }
+        previous = size;
+        let Some(step) = minimise_residual(map, &residual, goal, watch)? else { return Ok(None) };
+        solution += step;
+    }
+    Ok(None)
+}
+
+/// One cycle of GMRES. Givens rotations keep H triangular, and give the residual at each step.
+fn minimise_residual(map: Map, residual: &DVector<f64>, goal: f64, watch: &Watch) -> Result<Option<DVector<f64>>> {
+    let mut arnoldi = Arnoldi::new(residual);
+    let (mut rotations, mut triangle, mut target) = (Vec::<(f64, f64)>::new(), Vec::new(), Vec::new());
+    let mut left = residual.norm();
+    while !arnoldi.full && left.abs() > goal {
+        watch.check()?;
+        let mut column = arnoldi.extend(map).to_vec();
+        for (at, &(cos, sin)) in rotations.iter().enumerate() {
+            (column[at], column[at + 1]) =
+                (cos * column[at] + sin * column[at + 1], cos * column[at + 1] - sin * column[at]);
+        }
+        let last = rotations.len();
+        let length = column[last].hypot(column[last + 1]);
+        let (cos, sin) = (column[last] / length, column[last + 1] / length);
+        column[last] = length;
+        rotations.push((cos, sin));
+        triangle.push(column);
+        target.push(cos * left);
+        left *= -sin;
+    }
+    Ok(square(&triangle).solve_upper_triangular(&DVector::from(target)).map(|weights| arnoldi.combine(&weights)))
+}
+
+/// The rightmost eigenvalue of a map for which that one is real, and whether its search settled.
+pub(super) fn leading_eigenvalue(map: Map, mut start: DVector<f64>, watch: &Watch) -> Result<(f64, bool)> {
+    let mut value = f64::NAN;
+    for _ in 0..EIGEN_RESTARTS {
+        let mut arnoldi = Arnoldi::new(&start);
+        let mut next_look = 8;
+        start = loop {
+            watch.check()?;
+            let beyond = arnoldi.extend(map).last().copied().unwrap_or(0.0);
+            let steps = arnoldi.columns.len();
+            if steps < next_look && !arnoldi.full {
+                continue;
+            }
+            next_look += steps / 2;
+            let Some((ritz, weights)) = rightmost_pair(square(&arnoldi.columns)) else { return Ok((value, false)) };
+            value = ritz;
+            if steps == start.len() || (beyond * weights[steps - 1]).abs() <= 1e-10 * (1.0 + value.abs()) {
+                return Ok((value, true));
+            }
+            if arnoldi.full {
+                break arnoldi.combine(&weights);
+            }
+        };
+    }
+    Ok((value, false))
+}
+
+/// The rightmost eigenvalue of a small matrix, and its vector by inverse iteration.
+fn rightmost_pair(mut matrix: DMatrix<f64>) -> Option<(f64, DVector<f64>)> {
+    let value = eigenvalues(&matrix)?.into_iter().map(|(real, _)| real).reduce(f64::max)?;
+    matrix.set_diagonal(&matrix.diagonal().add_scalar(-value - 1e-13 * (1.0 + value.abs())));
+    let ones = DVector::repeat(matrix.nrows(), 1.0);
+    let shifted = matrix.lu();
+    Some((value, shifted.solve(&shifted.solve(&ones)?.normalize())?.normalize()))
+}

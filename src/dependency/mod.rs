@@ -1,0 +1,43 @@
+//! Dependency networks: what a Gibbs scan converges to, how far the conditionals disagree, and the
+//! joint that best stands for them.
+//!
+//! A [`Schedule`] is a linear model's updates, with evidence, order and pooling resolved. The
+//! sampler runs it, and [`Schedule::stationary`] solves for its limit.
+
+mod averaged;
+mod bounds;
+mod certificate;
+mod components;
+mod convergence;
+mod ensemble;
+mod error;
+mod fixed;
+mod fusion;
+mod implied;
+mod krylov;
+mod misfit;
+mod moved;
+mod nearest;
+mod options;
+mod reconcile;
+mod schedule;
+mod settle;
+mod stationary;
+mod studies;
+mod update;
+
+pub use bounds::{Bounds, bounds};
+pub use convergence::{Convergence, Rate};
+pub use ensemble::{Ensemble, Member};
+pub use error::DependencyError;
+pub use implied::Residuals;
+pub use misfit::{Moments, incompatibility};
+pub use moved::{Moved, moved};
+pub use options::{Place, Scan, ScanOptions, Shared};
+pub use reconcile::{Compatibility, Reconciled, SharedRow, compatibility, reconcile};
+pub use schedule::{Derived, Schedule};
+pub use stationary::Stationary;
+pub use studies::{Study, assumption, studies};
+pub use update::Update;
+
+type Result<T> = std::result::Result<T, DependencyError>;
