@@ -7,6 +7,7 @@ mod bnlearn;
 mod dagitty;
 mod dot;
 mod draft;
+pub mod gbn;
 mod graph_text;
 mod lavaan;
 mod notes;
@@ -84,7 +85,7 @@ pub fn read(format: Format, text: &str) -> Result<Model> {
 pub fn write(format: Format, model: &Model) -> Result<String> {
     require_expressible(format, model)?;
     match format {
-        Format::Gbn => Ok(String::new()), // GBN
+        Format::Gbn => Ok(gbn::write(model)),
         Format::Pgmpy => pgmpy::write(model),
         Format::Lavaan => Ok(lavaan::write(model)),
         Format::Dagitty => dagitty::write(model),

@@ -51,11 +51,7 @@ pub fn chi2_sf(x: f64, df: f64) -> f64 {
 
 /// The x with P(χ² ≤ x) = p.
 pub fn chi2_quantile(p: f64, df: f64) -> f64 {
-    if p < 0.5 {
-        least_where(|x| chi2_cdf(x, df) >= p)
-    } else {
-        least_where(|x| chi2_sf(x, df) <= 1.0 - p)
-    }
+    if p < 0.5 { least_where(|x| chi2_cdf(x, df) >= p) } else { least_where(|x| chi2_sf(x, df) <= 1.0 - p) }
 }
 
 /// P(T > t) for Student's T. `df` may be infinite.

@@ -1,0 +1,303 @@
+//! Checking a statement's clauses against its command's declaration.
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+
+use super::options::{Argument, choose};
+use super::{Call, Context, Effects, Mode};
+use crate::commands::{Command, Keyword, Opt, Quantities, Subject};
+use crate::data::Dataset;
+use crate::error::{Error, Result};
+use crate::lower::{self, Scope};
+use crate::model::{Domain, Name, VarId};
+use crate::output::Destination;
+use crate::syntax::ast::{self, Clause, ExprKind, Observation, Span, Word};
+
+/// A statement's arguments.
+#[derive(Default)]
+pub struct Binding<'a> {
+    pub(super) items: Vec<&'a Clause>,
+    pub(super) variables: Vec<VarId>,
+    pub(super) words: Vec<Name>,
+    pub(super) path: Option<PathBuf>,
+    pub(super) dataset: Option<Dataset>,
+    pub(super) given: Vec<(VarId, f64)>,
+    pub(super) interventions: Vec<(VarId, f64)>,
+    pub(super) alias: Option<Name>,
+    pub(super) options: Vec<(&'static Opt, &'a ast::Expr, Argument)>,
+    pub(super) paths: Vec<(Span, PathBuf)>,
+    /// The file after `to`.
+    pub destination: Option<(Destination, Span)>,
+    /// Whether the figure will be drawn.
+    pub wants_figure: bool,
+}
+
+fn misuse(message: String, span: Span) -> Error {
+    Error::new("gbn::command::usage", message).at(span)
+}
+
+impl<'a> Call<'a> {
+    /// Checks the clauses that follow a command's name, and gives every fault in them.
+    pub fn bind(context: Context<'a>, command: &'static Command, clauses: &'a [Clause]) -> Result<Self, Vec<Error>> {
+        let (binding, effects) = (Binding::default(), Effects::default());
+        let mut call = Self { context, command, binding, effects, seeded: false.into() };
+        let mut faults = Vec::new();
+        for (place, clause) in clauses.iter().enumerate() {
+            let repeats = |earlier: &Clause| std::mem::discriminant(earlier) == std::mem::discriminant(clause);
+            let outcome = match clause {
+                Clause::To(at, _) | Clause::From(at, _) | Clause::As(at, _) if clauses[..place].iter().any(repeats) => {
+                    Err(misuse("this clause is given twice".into(), *at))
+                }
+                _ => call.bind_clause(clause),
+            };
+            faults.extend(outcome.err());
+        }
+        faults.extend(call.bind_subject().err());
+        if call.has("table") && call.binding.destination.is_none() && faults.is_empty() {
+            faults.push(misuse("`table=` picks what `to` writes, and there is no `to`".into(), call.span_of("table")));
+        }
+        faults.sort_by_key(|fault| fault.labels.first().map(|label| label.offset()));
+        if faults.is_empty() { Ok(call) } else { Err(faults) }
+    }
+
+    fn bind_clause(&mut self, clause: &'a Clause) -> Result<()> {
+        let takes = |keyword| self.command.clauses.contains(&keyword);
+        match clause {
+            Clause::Given(_, list) if takes(Keyword::Given) || takes(Keyword::GivenNames) => {
+                let earlier = std::mem::take(&mut self.binding.given);
+                self.binding.given = self.observations(earlier, list, takes(Keyword::Given))?;
+            }
+            Clause::Do(_, list) if takes(Keyword::Do) => {
+                let earlier = std::mem::take(&mut self.binding.interventions);
+                self.binding.interventions = self.observations(earlier, list, true)?;
+            }
+            Clause::From(_, data) if takes(Keyword::From) => self.binding.dataset = Some(self.read_data(data)?),
+            Clause::As(_, name) if takes(Keyword::As) => self.binding.alias = Some(name.text.clone()),
+            Clause::To(_, path) if self.command.takes_to() => self.bind_destination(path)?,
+            Clause::Given(at, _) | Clause::Do(at, _) | Clause::From(at, _) | Clause::As(at, _) | Clause::To(at, _) => {
+                let keyword = &self.source().text[at.range()];
+                return Err(self.usage(format!("`{}` takes no `{keyword}`", self.command.name), *at));
+            }
+            Clause::Assign(left, value) if self.command.subject != Subject::Binding || !self.items().is_empty() => {
+                match left.word() {
+                    Some(name) => self.bind_option(&name, value)?,
+                    None => self.binding.items.push(clause),
+                }
+            }
+            _ => self.binding.items.push(clause),
+        }
+        Ok(())
+    }
+
+    fn bind_option(&mut self, name: &Word, value: &'a ast::Expr) -> Result<()> {
+        let Some(option) = self.command.all_options().find(|option| option.name == name.text) else {
+            return Err(self.unknown_option(name));
+        };
+        if self.has(option.name) {
+            return Err(misuse(format!("`{}` is given twice", option.name), name.span));
+        }
+        let argument = self.read_option(option, value)?;
+        self.binding.options.push((option, value, argument));
+        Ok(())
+    }
+
+    fn unknown_option(&self, name: &Word) -> Error {
+        let options = self.command.all_options().map(|option| option.name);
+        let error =
+            Error::new("gbn::unknown::option", format!("`{}` has no option `{}`", self.command.name, name.text));
+        let is_variable = self.model().is_ok_and(|model| model.find(&name.text).is_some());
+        let help = match crate::suggest::help(&name.text, options) {
+            _ if is_variable && self.command.clauses.contains(&Keyword::Given) => {
+                format!("evidence follows `given`, with commas between: `given {}=…, …`", name.text)
+            }
+            Some(help) if !is_variable => help,
+            _ => format!("write `{}`", self.command.usage()),
+        };
+        error.at(name.span).help(help)
+    }
+
+    fn bind_destination(&mut self, path: &ast::Expr) -> Result<()> {
+        let destination = Destination::new(&self.read_path(path)?).map_err(|error| error.at(path.span))?;
+        if destination.wants_figure() && !self.command.figure {
+            return Err(super::super::no_figure(self.command).at(path.span));
+        }
+        self.binding.wants_figure = destination.wants_figure();
+        self.binding.destination = Some((destination, path.span));
+        Ok(())
+    }
+
+    fn bind_subject(&mut self) -> Result<()> {
+        let (least, most) = match self.command.subject {
+            Subject::None => (0, 0),
+            Subject::Variables(least, most) => (least, most),
+            Subject::Models(count) => (count, count),
+            Subject::Items(_) => return Ok(()),
+            _ => (1, 1),
+        };
+        let mut exprs = Vec::new();
+        for item in self.items() {
+            match (item, self.command.subject) {
+                (Clause::Assign(name, path), Subject::Binding) => exprs.extend([name, path]),
+                (Clause::Item(expr), Subject::Variables(..)) => exprs.extend(expr.items()),
+                (Clause::Item(expr), subject) if subject != Subject::Binding => exprs.push(expr),
+                (Clause::Assign(..), Subject::Expression(_)) => {
+                    return Err(misuse("`=` does not compare".into(), item.span())
+                        .help("write `==`, or `~=` to allow for rounding"));
+                }
+                _ => return Err(self.unexpected(item.span())),
+            }
+        }
+        let count = if self.command.subject == Subject::Binding { exprs.len() / 2 } else { exprs.len() };
+        if count < least {
+            return Err(self.usage(format!("`{}` is incomplete", self.command.name), self.span()));
+        }
+        match exprs.get(most).filter(|_| count > most) {
+            Some(extra) => Err(self.unexpected(extra.span)),
+            None => self.read_subject(&exprs),
+        }
+    }
+
+    fn read_subject(&mut self, exprs: &[&ast::Expr]) -> Result<()> {
+        let name = |expr: &ast::Expr| expr.word().ok_or_else(|| self.usage("expected a name".into(), expr.span));
+        match self.command.subject {
+            Subject::Variables(..) if self.sees_model() => {
+                self.binding.variables = self.distinct_variables(exprs.iter().copied())?;
+            }
+            Subject::Arc => {
+                let ExprKind::Arc(ends) = &exprs[0].kind else {
+                    return Err(self.usage("expected an arc".into(), exprs[0].span));
+                };
+                if self.sees_model() {
+                    self.binding.variables = self.distinct_variables([&ends.0, &ends.1].into_iter())?;
+                }
+            }
+            Subject::Name => self.binding.words = vec![name(exprs[0])?.text],
+            Subject::Word(words) => {
+                if let Argument::Word(word) = choose(self.command.name, words, exprs[0])? {
+                    self.binding.words = vec![word.into()];
+                }
+            }
+            Subject::Models(_) => {
+                let scope = Quantities::plain(self.context);
+                self.binding.words = exprs.iter().map(|expr| scope.model_in(expr)).collect::<Result<_>>()?;
+            }
+            Subject::Path => self.binding.path = Some(self.read_path(exprs[0])?),
+            Subject::Data => self.binding.dataset = Some(self.read_data(exprs[0])?),
+            Subject::Binding => {
+                self.binding.words = vec![name(exprs[0])?.text];
+                self.binding.path = Some(self.read_path(exprs[1])?);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn distinct_variables<'e>(&self, exprs: impl Iterator<Item = &'e ast::Expr>) -> Result<Vec<VarId>> {
+        let mut seen = FxHashSet::default();
+        let distinct = |expr: &ast::Expr| match self.variable(expr)? {
+            variable if seen.insert(variable) => Ok(variable),
+            variable => Err(misuse(format!("`{}` is named twice", self.model()?.name(variable)), expr.span)),
+        };
+        exprs.map(distinct).collect()
+    }
+
+    fn observations(
+        &self,
+        mut values: Vec<(VarId, f64)>,
+        list: &[Observation],
+        valued: bool,
+    ) -> Result<Vec<(VarId, f64)>> {
+        let scope = Quantities::plain(self.context);
+        let mut seen: FxHashSet<VarId> = values.iter().map(|&(variable, _)| variable).collect();
+        for Observation { name, value } in list.iter().filter(|_| self.sees_model()) {
+            let variable = scope.variable(&name.text).map_err(|error| {
+                let is_option = self.command.all_options().any(|option| option.name == name.text);
+                if is_option { error.help("an option follows the evidence without a comma") } else { error }
+                    .at(name.span)
+            })?;
+            if !seen.insert(variable) {
+                return Err(misuse(format!("`{}` is named twice", name.text), name.span));
+            }
+            values.push(match (value, valued) {
+                (Some(value), true) => (variable, self.observed(name, scope.domain(variable), value)?),
+                (None, true) => return Err(self.usage(format!("`{}` needs a value", name.text), name.span)),
+                (Some(value), false) => return Err(self.usage("only the variable matters here".into(), value.span)),
+                (None, false) => (variable, 0.0),
+            });
+        }
+        Ok(values)
+    }
+
+    fn observed(&self, name: &Word, domain: &Domain, value: &ast::Expr) -> Result<f64> {
+        let level = match (&value.kind, domain) {
+            (ExprKind::Text(level), _) | (ExprKind::Name(level), Domain::Categorical(_)) => level.to_string(),
+            (_, Domain::Categorical(_)) => self.number(value)?.to_string(),
+            (_, Domain::Continuous) => return self.number(value),
+            (_, Domain::Binary) => {
+                let wrong = || misuse(format!("`{}` is 0 or 1", name.text), value.span);
+                return Some(self.number(value)?).filter(|x| [0.0, 1.0].contains(x)).ok_or_else(wrong);
+            }
+        };
+        Ok(lower::level_index(&name.text, domain, &level).map_err(|error| error.at(value.span))? as f64)
+    }
+
+    pub(super) fn read_path(&mut self, expr: &ast::Expr) -> Result<PathBuf> {
+        let ExprKind::Text(text) = &expr.kind else {
+            let written = &self.source().text[expr.span.range()];
+            return Err(misuse("a path takes double quotes".into(), expr.span).help(format!("write `\"{written}\"`")));
+        };
+        if text.is_empty() {
+            return Err(misuse("the path is empty".into(), expr.span));
+        }
+        let path = self.source().resolve(text);
+        self.binding.paths.push((expr.span, path.clone()));
+        Ok(path)
+    }
+
+    fn read_data(&mut self, expr: &ast::Expr) -> Result<Dataset> {
+        let datasets = &self.session().datasets;
+        match &expr.kind {
+            ExprKind::Name(name) => datasets.get(name).cloned().ok_or_else(|| {
+                let error = Error::unknown("data set", name, datasets.keys()).at(expr.span);
+                error.or_help(format!(
+                    "a path takes double quotes, as in `\"{name}\"`, and `data D = \"f.csv\"` names one"
+                ))
+            }),
+            _ => self.read_path(expr).map(Dataset::open),
+        }
+    }
+
+    /// Whether the current model's variables are known.
+    pub(super) fn sees_model(&self) -> bool {
+        self.context.mode != Mode::CheckUnseen
+    }
+
+    /// Whether `check` has only a stand-in for this value.
+    pub(super) fn is_uncomputed(&self, value: &ast::Expr) -> bool {
+        let is_computed = |expr: &ast::Expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Result(_));
+        matches!(self.context.mode, Mode::Check | Mode::CheckUnseen) && value.find(&is_computed).is_some()
+    }
+
+    fn unexpected(&self, span: Span) -> Error {
+        let written = &self.source().text[span.range()];
+        let error = self.usage(format!("`{}` does not expect this", self.command.name), span);
+        let family = format!("{} ", self.command.name);
+        let relatives = crate::commands::all().filter_map(|command| command.name.strip_prefix(&family));
+        match (
+            crate::suggest::nearest(written, relatives),
+            self.command.all_options().find(|option| option.name == written),
+        ) {
+            (Some(word), _) => error.help(format!("did you mean `{family}{word}`?")),
+            (_, Some(option)) => {
+                error.help(format!("an option takes a value: `{written}={}`", option.takes.placeholder()))
+            }
+            _ => error,
+        }
+    }
+
+    /// A misuse of the command, with its usage as help.
+    pub fn usage(&self, message: String, span: Span) -> Error {
+        misuse(message, span).help(format!("write `{}`; see `help {}`", self.command.usage(), self.command.name))
+    }
+}

@@ -1,0 +1,126 @@
+//! The commands: a file each, with its declaration and its call into the numerics.
+
+mod call;
+mod latest;
+pub mod manual;
+mod models;
+mod quantities;
+mod spec;
+
+pub use call::{Binding, Call, Context, Effects, FromArgument, Loader, Mode};
+pub use quantities::{Quantities, Quantity};
+pub use spec::{Command, Effect, Keyword, MAX_SEED, Opt, Subject, Takes};
+
+use crate::error::{Error, Result};
+use crate::syntax::ast::{Clause, Invocation, Statement, StatementKind, Word};
+
+/// The commands, under the headings of the reference.
+pub const GROUPS: &[(&str, &[Command])] = &[
+    ("Models", models::COMMANDS),
+    // Inference
+
+    // Sensitivity
+
+    // Dependency networks
+
+    // Sampling
+
+    // Data
+
+    // Learning
+
+    // Prediction
+
+    // Figures
+];
+
+/// Every command.
+pub fn all() -> impl Iterator<Item = &'static Command> + Clone {
+    GROUPS.iter().flat_map(|(_, commands)| *commands)
+}
+
+/// The command with this name.
+pub fn find(name: &str) -> Option<&'static Command> {
+    all().find(|command| command.name == name)
+}
+
+/// A statement whose command is known.
+#[derive(Clone, Copy)]
+pub struct Resolved<'a> {
+    /// The command.
+    pub command: &'static Command,
+    /// What follows its name.
+    pub clauses: &'a [Clause],
+    /// Whether `plot` stands before it.
+    pub plot: bool,
+}
+
+/// Finds the command that a statement's first words name. A definition or a `let` has none.
+pub fn resolve(statement: &Statement) -> Result<Option<Resolved<'_>>> {
+    let Invocation { verb, clauses } = match &statement.kind {
+        StatementKind::Command(invocation) => &**invocation,
+        StatementKind::Subsystem(subsystem) => {
+            return Ok(Some(Resolved {
+                command: &models::subsystem::COMMAND,
+                clauses: &subsystem.clauses,
+                plot: false,
+            }));
+        }
+        StatementKind::Definition(_) | StatementKind::Let(..) => return Ok(None),
+    };
+    let (command, clauses, plot) = match first_word(clauses).filter(|_| verb.text == "plot") {
+        Some(inner) => named(&inner, &clauses[1..]).map(|(command, rest)| (command, rest, true))?,
+        None => named(verb, clauses).map(|(command, rest)| (command, rest, verb.text == "plot"))?,
+    };
+    if plot && !command.figure {
+        return Err(no_figure(command));
+    }
+    Ok(Some(Resolved { command, clauses, plot }))
+}
+
+fn first_word(clauses: &[Clause]) -> Option<Word> {
+    match clauses.first()? {
+        Clause::Item(item) => item.word(),
+        _ => None,
+    }
+}
+
+fn named<'a>(verb: &Word, clauses: &'a [Clause]) -> Result<(&'static Command, &'a [Clause])> {
+    let second = first_word(clauses);
+    let seconds =
+        all().filter_map(|command| Some((command.name.strip_prefix(&*verb.text)?.strip_prefix(' ')?, command)));
+    if let Some((_, command)) =
+        seconds.clone().find(|(word, _)| second.as_ref().is_some_and(|found| found.text == *word))
+    {
+        return Ok((command, &clauses[1..]));
+    }
+    if let Some(command) = find(&verb.text) {
+        return Ok((command, clauses));
+    }
+    let relatives: Vec<_> = seconds.map(|(_, command)| command.name).collect();
+    Err(match second {
+        _ if relatives.is_empty() => unknown_verb(verb, clauses),
+        Some(second) => Error::unknown("command", &format!("{} {}", verb.text, second.text), relatives)
+            .at(verb.span.to(second.span)),
+        None => Error::new("gbn::unknown::command", format!("`{}` needs a second word", verb.text))
+            .at(verb.span)
+            .help(format!("the choices are {}", crate::suggest::names(relatives))),
+    })
+}
+
+fn unknown_verb(verb: &Word, clauses: &[Clause]) -> Error {
+    let verbs = all().filter_map(|command| command.name.split(' ').next()).chain(["let", "subsystem"]);
+    let help = match (crate::suggest::nearest(&verb.text, verbs), verb.text.as_str()) {
+        (_, "exit" | "q") => "did you mean `quit`?".into(),
+        (Some(best), _) => format!("did you mean `{best}`?"),
+        _ if clauses.is_empty() => format!("`help` lists the commands, and `show {}` describes a variable", verb.text),
+        _ => format!("`help` lists the commands; a definition is written `{} <- … ~ var 1`", verb.text),
+    };
+    Error::new("gbn::unknown::command", format!("unknown command `{}`", verb.text)).at(verb.span).help(help)
+}
+
+fn no_figure(command: &Command) -> Error {
+    let drawn: Vec<_> = all().filter(|command| command.figure).map(|command| format!("`{}`", command.name)).collect();
+    Error::new("gbn::command::no_figure", format!("`{}` has no figure", command.name))
+        .help(format!("these have one: {}", drawn.join(", ")))
+}

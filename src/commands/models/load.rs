@@ -1,0 +1,57 @@
+//! `load "f"`
+
+use std::path::Path;
+
+use crate::commands::{Call, Command, Effect, Keyword, Opt, Subject, Takes};
+use crate::error::{Error, Result, Source};
+use crate::exchange::{self, Format};
+use crate::report::Report;
+use crate::session::Change;
+
+pub const FORMAT: Opt =
+    Opt::new("format", Takes::Choice(&Format::NAMES), "the format; by default the extension's").no_default();
+
+pub const COMMAND: Command = Command {
+    name: "load",
+    subject: Subject::Path,
+    clauses: &[Keyword::As],
+    options: &[FORMAT],
+    summary: "reads a model from a file",
+    details: "It replaces the current model, which `undo` brings back, or with `as` makes and selects another. Of a \
+              `.gbn` file it runs the statements that build or change the model, and silently any report whose `$` \
+              value they use. It never writes.",
+    example: "X ~ var 1\nsave \"tiny.gbn\"\nload \"tiny.gbn\" as tiny\nshow",
+    effect: Effect::Edits,
+    run,
+    ..Command::BASE
+};
+
+fn run(call: &mut Call) -> Result<Report> {
+    let path = call.path();
+    let model = match format(call, path)? {
+        Format::Gbn => call.context.loader.load(path)?,
+        format => {
+            let source = Source::read(path)?;
+            exchange::read(format, &source.text).map_err(|error| error.within(&source))?
+        }
+    };
+    if model.is_empty() {
+        return Err(Error::new("gbn::load::empty", format!("`{}` defines no variables", path.display())));
+    }
+    let mut report = Report::new(format!("Loaded {}.", super::outline(&model)));
+    if call.alias().is_none() && call.session().unsaved().any(|name| name == call.session().current()) {
+        report.notes.push(format!("It replaces `{}`, which `undo` brings back.", call.session().current()));
+    }
+    call.adopt(model);
+    call.change(Change::Saved);
+    Ok(report)
+}
+
+/// The format that `format=` or the extension picks.
+pub fn format(call: &Call, path: &Path) -> Result<Format> {
+    call.find("format").and_then(Format::from_name).or_else(|| Format::from_path(path)).ok_or_else(|| {
+        Error::new("gbn::file::format", format!("the name `{}` does not tell a model format", path.display()))
+            .at(call.subject_span())
+            .help("use `.gbn`, `.json`, `.lav`, `.dagitty`, `.dot` or `.R`, or add `format=`; `data` reads tables")
+    })
+}

@@ -1,0 +1,49 @@
+//! Commands that build, select, edit, inspect and store models.
+
+mod assert;
+mod copy;
+mod help;
+mod kind;
+mod load;
+mod model;
+mod print;
+mod quit;
+mod save;
+mod save_session;
+mod show;
+pub mod subsystem;
+mod undo;
+mod use_model;
+
+use super::{Command, Opt, Takes};
+use crate::model::Model;
+use crate::suggest::count;
+
+pub const COMMANDS: &[Command] = &[
+    model::COMMAND,
+    use_model::COMMAND,
+    copy::COMMAND,
+    kind::COMMAND,
+    subsystem::COMMAND,
+    load::COMMAND,
+    save::COMMAND,
+    save_session::COMMAND,
+    show::COMMAND,
+    undo::COMMAND,
+    print::COMMAND,
+    assert::COMMAND,
+    help::COMMAND,
+    quit::COMMAND,
+];
+
+const SUBSYSTEM: Opt = Opt::new("subsystem", Takes::Subsystem, "whose definition of a shared variable is meant");
+
+/// "a GBN with 7 variables and 7 arcs"
+fn outline(model: &Model) -> String {
+    let (kind, variables) = (model.kind().name().to_uppercase(), count(model.len(), "variable"));
+    let arcs = count(model.graph().arc_count(), "arc");
+    match model.subsystems().len() {
+        0 => format!("a {kind} with {variables} and {arcs}"),
+        subsystems => format!("a {kind} with {variables}, {arcs} and {}", count(subsystems, "subsystem")),
+    }
+}

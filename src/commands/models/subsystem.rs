@@ -1,0 +1,50 @@
+//! `subsystem S <…>`: the clauses after its brackets.
+
+use crate::commands::{Call, Command, Effect, Keyword, Opt, Subject, Takes};
+use crate::error::{Error, Result};
+use crate::lower::Declared;
+use crate::report::Report;
+use crate::session::Change;
+use crate::syntax::ast::Member;
+
+pub const COMMAND: Command = Command {
+    name: "subsystem",
+    subject: Subject::Items("NAME <MEMBER, …>"),
+    clauses: &[Keyword::From],
+    options: &[Opt::new("rows", Takes::Positive, "its weight when subsystems are joined; by default its data's rows")],
+    summary: "groups variables, defines them together, or learns them from one study",
+    details: "The brackets hold names or definitions, in update order. A variable may be defined once in each \
+              subsystem, and is then shared. With `from`, each member is learned on the others as by `learn gdn`.",
+    example: "subsystem S <\n  X <- 0.5*Y ~ var 1\n  Y <- 0.5*X ~ var 1\n> rows=250\nshow",
+    effect: Effect::Edits,
+    random: true,
+    run,
+    ..Command::BASE
+};
+
+fn run(call: &mut Call) -> Result<Report> {
+    let mut declaration = call.declaration(Declared::Subsystem { rows: call.find("rows"), learned: None });
+    let members = declaration.subsystem().map_or(&[][..], |subsystem| &subsystem.members);
+    if let Some(item) = call.items().first() {
+        return Err(call.usage("`subsystem` does not expect this".into(), item.span()));
+    }
+    if members.is_empty() {
+        return Err(call.usage("the subsystem has no members".into(), call.span()));
+    }
+    let mut report = Report::default();
+    if call.has_data() {
+        let name = |member: &Member| match member {
+            Member::Name(name) => Ok(name.text.clone()),
+            Member::Definition(definition) => {
+                Err(Error::new("gbn::subsystem::defined_and_learned", "a subsystem with `from` holds only names")
+                    .at(definition.span)
+                    .help("leave the definition out, or leave `from` out and use `fit`"))
+            }
+        };
+        let names = members.iter().map(name).collect::<Result<Vec<_>>>()?;
+        // LEARN HERE: set `declaration.declared` and `report`.
+        let _ = (names, &mut declaration, &mut report);
+    }
+    call.change(Change::Declare(declaration));
+    Ok(report)
+}

@@ -1,0 +1,63 @@
+//! `load`: running, in a session of its own, just the statements that make a file's model.
+
+use std::path::Path;
+
+use super::{Interpreter, parse_whole};
+use crate::commands::{self, Effect, Loader, Mode};
+use crate::error::{Error, Result, Source};
+use crate::lower::Script;
+use crate::model::Model;
+use crate::syntax::ast::{Clause, ExprKind, StatementKind};
+
+/// The most files that may be loading one another.
+const MAX_DEPTH: usize = 32;
+
+impl Loader for Interpreter {
+    fn load(&self, path: &Path) -> Result<Model> {
+        let source = Source::read(path)?;
+        let identity = path.canonicalize().unwrap_or_else(|_| path.into());
+        if self.loading.contains(&identity) {
+            return Err(Error::new("gbn::load::cycle", format!("`{}` loads itself", path.display())));
+        }
+        if self.loading.len() >= MAX_DEPTH {
+            return Err(Error::new("gbn::limit::load", format!("files load one another more than {MAX_DEPTH} deep")));
+        }
+        let mut inner = Self::new(self.settings.clone());
+        inner.mode = Mode::Load;
+        inner.loading = self.loading.iter().cloned().chain([identity]).collect();
+
+        let first = |mut errors: Vec<Error>| errors.swap_remove(0);
+        let script = parse_whole(source).map_err(first)?;
+        for (index, is_needed) in needed(&script).into_iter().enumerate() {
+            if is_needed {
+                inner.step(&script, index, &mut ()).map_err(first)?;
+            } else {
+                // A later run of the same text must get the seed that it gets in a full run.
+                inner.seeds.count(inner.seeds.next(&script, index));
+            }
+        }
+        Ok(inner.session.solver()?.model().clone())
+    }
+}
+
+/// Which statements build or change a model, or give a `$` value to one that does.
+fn needed(script: &Script) -> Vec<bool> {
+    let is_dollar =
+        |expr: &crate::syntax::ast::Expr| expr.find(&|part| matches!(part.kind, ExprKind::Result(_))).is_some();
+    let mut needed = vec![true; script.statements.len()];
+    let mut wants_result = false;
+    for (statement, needed) in script.statements.iter().zip(&mut needed).rev() {
+        if let StatementKind::Let(_, value) = &statement.kind {
+            wants_result |= is_dollar(value);
+        } else if let Ok(Some(resolved)) = commands::resolve(statement) {
+            let (command, clauses) = (resolved.command, resolved.clauses);
+            *needed = matches!(command.effect, Effect::Edits | Effect::Estimates)
+                || command.name == "quit"
+                || clauses.iter().any(|clause| matches!(clause, Clause::As(..)))
+                || (wants_result && command.sets_latest());
+            wants_result &= !command.sets_latest();
+            wants_result |= *needed && clauses.iter().flat_map(Clause::expressions).any(is_dollar);
+        }
+    }
+    needed
+}

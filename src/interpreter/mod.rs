@@ -1,0 +1,187 @@
+//! Runs statements against a session. One interpreter serves scripts, the REPL, `load` and `check`.
+
+mod check;
+mod command;
+mod interactive;
+mod load;
+mod seeds;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use check::{Checked, check};
+
+use crate::commands::{self, Context, Mode, Quantities};
+use crate::error::{Error, Result, Source};
+use crate::lower::{self, Declaration, Declared, Script};
+use crate::numeric::Watch;
+use crate::output::files::Files;
+use crate::report::Outcome;
+use crate::session::{Change, Session};
+use crate::syntax::ast::{self, Span, StatementKind, Word};
+
+/// How a session runs.
+#[derive(Clone)]
+pub struct Settings {
+    /// The seed that random commands derive theirs from.
+    pub seed: u64,
+    /// Whether files may be replaced even if something would be lost.
+    pub overwrite: bool,
+    /// Whether a warning stops the script.
+    pub deny_warnings: bool,
+    /// Whether every report is to have its figure, asked for or not.
+    pub figures: bool,
+    /// Progress and cancellation.
+    pub watch: Watch,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { seed: 1, overwrite: false, deny_warnings: false, figures: false, watch: Watch::default() }
+    }
+}
+
+/// Whoever receives a session's results.
+pub trait Host {
+    /// A command has succeeded.
+    fn outcome(&mut self, outcome: &Outcome) -> Result<()>;
+
+    /// A result is in doubt.
+    fn warning(&mut self, _warning: &Error) {}
+
+    /// A statement is about to run.
+    fn statement(&mut self, _source: &Source, _span: Span) {}
+
+    /// The REPL has something to say that is no result.
+    fn notice(&mut self, _text: &str) {}
+
+    /// Asks whether a file may be replaced.
+    fn confirm(&mut self, _question: &str) -> bool {
+        false
+    }
+}
+
+/// Keeps every result.
+impl Host for Vec<Outcome> {
+    fn outcome(&mut self, outcome: &Outcome) -> Result<()> {
+        self.push(outcome.clone());
+        Ok(())
+    }
+}
+
+/// Drops every result.
+impl Host for () {
+    fn outcome(&mut self, _outcome: &Outcome) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A session, and the means to run statements in it.
+pub struct Interpreter {
+    session: Session,
+    settings: Settings,
+    files: Files,
+    seeds: seeds::Seeds,
+    mode: Mode,
+    /// Whether each declaration is checked as it comes, as in the REPL.
+    is_interactive: bool,
+    /// The files that are being loaded, outermost first.
+    loading: Vec<PathBuf>,
+}
+
+impl Interpreter {
+    /// An empty session.
+    pub fn new(settings: Settings) -> Self {
+        let (session, files, seeds) = (Session::default(), Files::default(), seeds::Seeds::new(settings.seed));
+        Self { session, settings, files, seeds, mode: Mode::Run, is_interactive: false, loading: Vec::new() }
+    }
+
+    /// The state so far.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// Parses a script whole, and runs it up to its first failed statement.
+    pub fn run(&mut self, source: Arc<Source>, host: &mut dyn Host) -> Result<(), Vec<Error>> {
+        let script = parse_whole(source)?;
+        self.is_interactive = false;
+        (0..script.statements.len()).try_for_each(|index| self.step(&script, index, host))
+    }
+
+    /// Checks the definitions that no command has needed yet. Call it after the last script.
+    pub fn finish(&self) -> Result<()> {
+        self.session.models().try_for_each(|name| self.session.solver_of(name).map(drop))
+    }
+
+    fn step(&mut self, script: &Arc<Script>, index: usize, host: &mut dyn Host) -> Result<(), Vec<Error>> {
+        if self.session.ended {
+            return Ok(());
+        }
+        let statement = &script.statements[index];
+        host.statement(&script.source, statement.span);
+        let outcome = self.execute(script, index, host);
+        outcome
+            .map_err(|errors| errors.into_iter().map(|error| error.at(statement.span).within(&script.source)).collect())
+    }
+
+    fn execute(&mut self, script: &Arc<Script>, index: usize, host: &mut dyn Host) -> Result<(), Vec<Error>> {
+        self.settings.watch.check().map_err(|error| vec![error.into()])?;
+        match &script.statements[index].kind {
+            StatementKind::Definition(_) => {
+                let constants = self.session.constants.clone();
+                let declaration =
+                    Declaration { script: script.clone(), index, constants, declared: Declared::Definition };
+                self.apply(Change::Declare(declaration))?;
+            }
+            StatementKind::Let(name, value) => {
+                self.name_number(script, index, name, value).map_err(|error| vec![error])?
+            }
+            StatementKind::Subsystem(_) | StatementKind::Command(_) => return self.command(script, index, host),
+        }
+        self.session.history.record(script, index, Vec::new());
+        Ok(())
+    }
+
+    fn name_number(&mut self, script: &Arc<Script>, index: usize, name: &Word, value: &ast::Expr) -> Result<()> {
+        if self.session.defines(&name.text) {
+            return Err(Error::new("gbn::definition::name_taken", format!("`{}` is a variable", name.text))
+                .at(name.span)
+                .help("a `let` and a variable cannot share a name; rename one of them"));
+        }
+        let seed = self.seeds.next(script, index);
+        let number = lower::number(value, &Quantities::plain(self.context(script, index, seed.value)))?;
+        self.seeds.count(seed);
+        self.session.constants.insert(name.text.clone(), number);
+        Ok(())
+    }
+
+    fn context<'a>(&'a self, script: &'a Arc<Script>, index: usize, seed: u64) -> Context<'a> {
+        let Settings { watch, seed: session_seed, .. } = &self.settings;
+        Context {
+            session: &self.session,
+            script,
+            index,
+            watch,
+            seed,
+            session_seed: *session_seed,
+            mode: self.mode,
+            loader: self,
+        }
+    }
+}
+
+/// The statements of a text, and its syntax errors and unknown commands.
+fn parse(source: Arc<Source>) -> (Arc<Script>, Vec<Error>) {
+    let (statements, faults) = crate::syntax::parse(&source.text);
+    let mut errors: Vec<Error> = faults.into_iter().map(Error::from).collect();
+    errors
+        .extend(statements.iter().filter_map(|statement| Some(commands::resolve(statement).err()?.at(statement.span))));
+    errors.sort_by_key(|error| error.labels.first().map(|label| label.offset()));
+    let errors = errors.into_iter().map(|error| error.within(&source)).collect();
+    (Arc::new(Script { source, statements }), errors)
+}
+
+fn parse_whole(source: Arc<Source>) -> Result<Arc<Script>, Vec<Error>> {
+    let (script, errors) = parse(source);
+    if errors.is_empty() { Ok(script) } else { Err(errors) }
+}
