@@ -14,5 +14,5 @@ pub use build::MAX_NESTING;
 pub use format::{canonical, format};
 pub use highlight::{Class, highlight};
 pub use mistakes::SyntaxError;
-pub use parse::{is_unfinished, parse};
+pub use parse::{is_unfinished, last_statement_start, parse};
 pub use quoting::{RESERVED, normal_name, quote_name, quote_text};

@@ -36,6 +36,13 @@ pub fn is_unfinished(source: &str) -> bool {
     unfinished
 }
 
+/// Where the last statement starts, whether or not it is whole.
+pub fn last_statement_start(source: &str) -> usize {
+    let mut start = 0;
+    for_each_statement(source, 0, |tokens| start = tokens[0].span.start as usize);
+    start
+}
+
 fn parse_from(source: &str, start: usize) -> (Vec<Statement>, Vec<SyntaxError>) {
     let (mut statements, mut errors) = (Vec::new(), Vec::new());
     for_each_statement(source, start, |tokens| {
