@@ -4,6 +4,7 @@ mod call;
 mod latest;
 pub mod manual;
 mod models;
+pub mod plot;
 mod quantities;
 mod spec;
 
@@ -31,7 +32,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
 
     // Prediction
 
-    // Figures
+    ("Figures", plot::COMMANDS),
 ];
 
 /// Every command.

@@ -95,7 +95,7 @@ fn padding(text: &str, width: usize) -> String {
 }
 
 /// The error for a failed write to a [`Sink`].
-fn unwritable(cause: io::Error) -> Error {
+pub(crate) fn unwritable(cause: io::Error) -> Error {
     let code = if cause.kind() == io::ErrorKind::BrokenPipe { CLOSED } else { "gbn::output::write" };
     Error::new(code, format!("cannot write the output: {cause}"))
 }
