@@ -1,0 +1,202 @@
+//! The program: arguments, scripts, the REPL and progress bars. No other module touches the terminal.
+
+mod arguments;
+mod console;
+mod diff;
+mod fmt;
+mod progress;
+mod repl;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+
+use crate::error::{Error, Source};
+use crate::interpreter::{self, Interpreter};
+use crate::output::CLOSED;
+use crate::suggest::count;
+use arguments::{Arguments, Format, Scripts, Task};
+use console::Console;
+
+/// The exit status that shells give a program stopped by Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+/// Why the program did not succeed.
+enum Failure {
+    /// Something is wrong in a script or a model. Errors that have been shown are left out.
+    Script(Vec<Error>),
+    /// Something is wrong on the command line.
+    Call(Error),
+}
+
+impl From<Vec<Error>> for Failure {
+    fn from(errors: Vec<Error>) -> Self {
+        Self::Script(errors)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Script(vec![error])
+    }
+}
+
+type Done = Result<(), Failure>;
+
+/// Does what the process's arguments ask for.
+pub fn main() -> ExitCode {
+    let Arguments { task, scripts, flags } = Arguments::parse();
+    let task = match task {
+        None => Task::Run(scripts),
+        Some(Task::Run(more)) => Task::Run(Scripts {
+            files: [scripts.files, more.files].concat(),
+            eval: [scripts.eval, more.eval].concat(),
+            interactive: scripts.interactive || more.interactive,
+        }),
+        Some(_) if scripts.interactive || !scripts.eval.is_empty() || !scripts.files.is_empty() => {
+            wrong_call("only `run` takes -e, -i and files before the command")
+        }
+        Some(task) => task,
+    };
+    if flags.report.is_some() && !matches!(task, Task::Run(_) | Task::Diff { .. }) {
+        wrong_call("only `run` and `diff` write a --report");
+    }
+    let mut console = Console::new(flags);
+    let (errors, status) = match perform(task, &mut console) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Failure::Script(errors)) => (errors, 1),
+        Err(Failure::Call(error)) => (vec![error], 2),
+    };
+    if errors.first().is_some_and(|error| error.code == CLOSED) {
+        return ExitCode::SUCCESS;
+    }
+    console.complain(&errors);
+    ExitCode::from(if console.watch.check().is_err() { INTERRUPTED } else { status })
+}
+
+fn wrong_call(message: &str) -> ! {
+    Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
+}
+
+fn perform(task: Task, console: &mut Console) -> Done {
+    if let Some(threads) = console.flags.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+        pool.map_err(|cause| {
+            Failure::Call(Error::new("gbn::call::threads", format!("cannot start the threads: {cause}")))
+        })?;
+    }
+    let mut text = Vec::new();
+    match task {
+        Task::Run(scripts) => return run(scripts, console),
+        Task::Check { files } => return check(&read_all(&files)?, console),
+        Task::Fmt { check, files } => return fmt::run(&read_all(&files)?, check, console),
+        Task::Diff { files } => return diff::run(&files, console),
+        Task::Completions { shell } => clap_complete::generate(shell, &mut Arguments::command(), "gbn", &mut text),
+        Task::Man => clap_mangen::Man::new(Arguments::command()).render(&mut text).expect("memory takes every write"),
+    }
+    Ok(console.print(&text)?)
+}
+
+fn run(Scripts { files, eval, mut interactive }: Scripts, console: &mut Console) -> Done {
+    let mut sources = read_all(&files)?;
+    sources.extend(eval.into_iter().map(|text| Source::new("<-e>", text)));
+    if sources.is_empty() && !interactive {
+        interactive = io::stdin().is_terminal();
+        sources.extend((!interactive).then(|| read("-".as_ref())).transpose()?);
+    }
+    let title = files.first().and_then(|file| file.file_name()).map_or("gbn".into(), |name| name.to_string_lossy());
+    with_session(&title, console, |interpreter, console| {
+        let ran = interpreter.run_all(&sources, console);
+        if !interactive {
+            return ran.and_then(|()| interpreter.finish().map_err(|error| vec![error]));
+        }
+        console.complain(&ran.err().unwrap_or_default());
+        repl::run(interpreter, console).map_err(|error| vec![error])
+    })
+}
+
+/// Gives `work` a new session that Ctrl-C can interrupt, and writes its report even if it fails.
+fn with_session(
+    title: &str,
+    console: &mut Console,
+    work: impl FnOnce(&mut Interpreter, &mut Console) -> Result<(), Vec<Error>>,
+) -> Done {
+    console.start_report(title).map_err(Failure::Call)?;
+    progress::cancel_on_ctrl_c(console.watch.clone());
+    let mut interpreter = Interpreter::new(console.settings());
+    let mut errors = work(&mut interpreter, console).err().unwrap_or_default();
+    if let Some(report) = console.finish_report(&errors) {
+        errors.extend(report.and_then(|report| interpreter.commit(report, false, console)).err());
+    }
+    // The process is ending, and freeing a large model piece by piece would only delay that.
+    std::mem::forget(interpreter);
+    if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
+}
+
+fn check(sources: &[Arc<Source>], console: &mut Console) -> Done {
+    let checked = interpreter::check(sources, &console.settings());
+    let (errors, asserts) = (checked.errors.len(), checked.asserts);
+    console.complain(&checked.errors);
+    let summary = match console.flags.format {
+        Format::Json => {
+            let values = serde_json::json!({"errors": errors, "asserts": asserts});
+            format!("{}\n", serde_json::json!({"command": "check", "values": values}))
+        }
+        Format::Text if console.flags.quiet => String::new(),
+        Format::Text => {
+            let found = if errors == 0 { "No errors".into() } else { count(errors, "error") };
+            let left =
+                if asserts == 0 { String::new() } else { format!("; {} left for `gbn run`", count(asserts, "assert")) };
+            format!("{found} in {}{left}.\n", count(sources.len(), "file"))
+        }
+    };
+    let printed = console.print(summary.as_bytes());
+    if errors == 0 { Ok(printed?) } else { Err(Failure::Script(Vec::new())) }
+}
+
+fn read_all(files: &[impl AsRef<Path>]) -> Result<Vec<Arc<Source>>, Failure> {
+    files.iter().map(|file| read(file.as_ref())).collect()
+}
+
+/// A file that the command line names. It is the call that is wrong if there is no such file.
+fn read(file: &Path) -> Result<Arc<Source>, Failure> {
+    let source = if file == Path::new("-") { Source::from_reader("<stdin>", io::stdin()) } else { Source::read(file) };
+    source.map_err(|error| {
+        if error.code != "gbn::file::read" {
+            return error.into();
+        }
+        let program = Arguments::command();
+        let tasks = program.get_subcommands().map(clap::Command::get_name);
+        let name = file.to_string_lossy();
+        let help = match crate::suggest::nearest(&name, tasks) {
+            Some(task) if !file.exists() => format!("did you mean `gbn {task}`?"),
+            _ if error.help.as_ref().is_some_and(|help| help.starts_with("did you mean")) => {
+                return Failure::Call(error);
+            }
+            _ => "statements go after -e, as in `gbn model.gbn -e sensitivity`; `gbn --help` has the rest".into(),
+        };
+        Failure::Call(error.help(help))
+    })
+}
+
+#[allow(dead_code)]
+trait Pending {
+    fn run_all(&mut self, sources: &[Arc<Source>], host: &mut Console) -> Result<(), Vec<Error>>;
+    fn load_as(&mut self, name: &str, source: Arc<Source>) -> Result<crate::model::Model, Error>;
+}
+
+impl Pending for Interpreter {
+    fn run_all(&mut self, sources: &[Arc<Source>], host: &mut Console) -> Result<(), Vec<Error>> {
+        sources.iter().try_for_each(|source| self.run(source.clone(), host))
+    }
+
+    fn load_as(&mut self, name: &str, source: Arc<Source>) -> Result<crate::model::Model, Error> {
+        let load = format!("load {} as {name}", crate::syntax::quote_text(&source.name));
+        self.run(Source::new("<diff>", load), &mut ()).map_err(|mut errors| errors.swap_remove(0))?;
+        Ok(self.session().solver()?.model().clone())
+    }
+}

@@ -1,0 +1,5 @@
+//! The `gbn` program.
+
+fn main() -> std::process::ExitCode {
+    gbn::cli::main()
+}
