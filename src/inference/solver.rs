@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::ancestral::ancestral_joint;
+use crate::dependency::{Reconciled, reconcile};
 use crate::error::{Error, Result};
 use crate::gaussian::Factor;
 use crate::model::{Kind, Model, VarId};
@@ -39,6 +40,7 @@ impl Question<'_> {
 pub struct Solver {
     model: Model,
     factor: OnceLock<Arc<Factor>>,
+    reconciled: OnceLock<Arc<Reconciled>>,
     latest: Mutex<Option<Posterior>>,
 }
 
@@ -52,7 +54,7 @@ struct Posterior {
 impl Solver {
     /// Wraps a model.
     pub fn new(model: Model) -> Self {
-        Self { model, factor: OnceLock::new(), latest: Mutex::new(None) }
+        Self { model, factor: OnceLock::new(), reconciled: OnceLock::new(), latest: Mutex::new(None) }
     }
 
     /// The model.
@@ -67,13 +69,24 @@ impl Solver {
 
     /// The joint of a linear GBN, or the reconciled joint of a linear GDN.
     pub fn factor(&self, watch: &Watch) -> Result<Arc<Factor>> {
-        watch.check()?;
+        if self.model.kind() == Kind::Gdn {
+            return Ok(self.reconciled(watch)?.factor.clone());
+        }
         once(&self.factor, || Ok(Factor::from_model(&self.model)?))
+    }
+
+    /// The one joint that best stands for a linear model's conditionals.
+    pub fn reconciled(&self, watch: &Watch) -> Result<Arc<Reconciled>> {
+        self.model.require_linear()?;
+        once(&self.reconciled, || Ok(reconcile(&self.model, None, watch)?))
     }
 
     /// For a linear GDN, how far its conditionals are from the reconciled joint.
     pub fn incompatibility(&self, watch: &Watch) -> Result<Option<f64>> {
-        self.factor(watch).map(|_| None)
+        if self.model.kind() == Kind::Gdn && self.is_exact() {
+            return Ok(Some(self.reconciled(watch)?.incompatibility));
+        }
+        Ok(None)
     }
 
     /// The joint of a linear model under `do`, and then `given`. The latest one is kept.
