@@ -42,6 +42,7 @@ pub mod numeric;
 pub mod output;
 pub mod regression;
 pub mod report;
+pub mod sensitivity;
 pub mod session;
 pub mod suggest;
 pub mod syntax;

@@ -27,6 +27,7 @@ mod loadings;
 mod moments;
 mod precision;
 mod recursion;
+mod reorder;
 pub mod separation;
 mod system;
 

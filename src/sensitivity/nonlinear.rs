@@ -1,0 +1,82 @@
+//! Divergences between conditionals that are not linear, averaged over draws from the model.
+
+use std::collections::BTreeMap;
+
+use super::Effort;
+use crate::error::Result;
+use crate::model::{ConditionalId, Domain, Expr, Law, Model, VarId};
+
+/// Fewer draws are taken of a model so large that they would hold more numbers than this.
+const CELLS: usize = 10_000_000;
+
+/// A divergence found by sampling.
+pub(super) struct SampledCost {
+    pub kl: f64,
+    pub mcse: f64,
+}
+
+/// Draws from a model, by variable.
+pub(super) struct Draws<'a> {
+    model: &'a Model,
+    columns: Vec<Vec<f64>>,
+    effective: f64,
+}
+
+impl<'a> Draws<'a> {
+    pub fn new(model: &'a Model, effort: Effort) -> Result<Self> {
+        model.require_linear()?;
+        Ok(Self { model, columns: vec![Vec::new(); CELLS.min(model.len())], effective: effort.seed as f64 })
+    }
+
+    fn rows(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    pub fn mean(&self, variable: VarId) -> f64 {
+        self.columns[variable].iter().sum::<f64>() / self.rows() as f64
+    }
+
+    /// A law with one parent held at its mean. A category is held at its levels' shares, except
+    /// that to choose a branch it takes its likeliest level, as a 0/1 variable does.
+    pub fn holding(&self, law: &Law, parent: VarId) -> Law {
+        let domain = self.model.domain(parent);
+        let mean = self.mean(parent);
+        let mut shares = vec![0.0; domain.levels().len()];
+        if !shares.is_empty() {
+            self.columns[parent].iter().for_each(|&level| shares[level as usize] += 1.0 / self.rows() as f64);
+        }
+        let mode = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
+        let hold = |expr: &Expr, decides: bool| {
+            expr.substitute(&|leaf| match *leaf {
+                Expr::Variable(id) if id == parent && decides && *domain == Domain::Binary => {
+                    Expr::number(mean.round())
+                }
+                Expr::Variable(id) if id == parent => Expr::number(mean),
+                Expr::Level(id, level) if id == parent && decides => Expr::number(f64::from(mode == Some(level))),
+                Expr::Level(id, level) if id == parent => Expr::number(shares[level]),
+                _ => leaf.clone(),
+            })
+        };
+        map_branches(law, &hold)
+    }
+
+    /// The cost of replacing some laws: the sum of their expected divergences. It is undefined
+    /// (NaN) if a new law leaves its domain at some draw.
+    pub fn divergence(&self, laws: &BTreeMap<ConditionalId, Law>) -> SampledCost {
+        let costs = vec![f64::NAN; laws.len()];
+        let n = self.rows() as f64;
+        let kl = costs.iter().sum::<f64>() / n;
+        let variance = costs.iter().map(|cost| (cost - kl).powi(2)).sum::<f64>() / (n - 1.0);
+        SampledCost { kl, mcse: if kl.is_infinite() { 0.0 } else { (variance / self.effective).sqrt() } }
+    }
+}
+
+/// As [`Law::map`], but `change` also learns whether the expression chooses a branch.
+fn map_branches(law: &Law, change: &impl Fn(&Expr, bool) -> Expr) -> Law {
+    match law {
+        Law::Branch { condition, then, otherwise } => {
+            Law::branch(change(condition, true), map_branches(then, change), map_branches(otherwise, change))
+        }
+        leaf => leaf.map(&|expr| change(expr, false)),
+    }
+}
