@@ -31,6 +31,7 @@
 pub mod cli;
 pub mod commands;
 pub mod data;
+pub mod dependency;
 pub mod error;
 pub mod exchange;
 pub mod gaussian;
