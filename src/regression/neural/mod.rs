@@ -87,7 +87,7 @@ struct Member<'a> {
 
 /// Trains all members in step, and leaves the last at the best round. Gives that round's mean held-out loss.
 fn train(members: &mut [Member], rows: usize, watch: &Watch) -> Result<f64, FitError> {
-    let (batches, last) = ((rows / 32).clamp(10, 400), members.len() - 1);
+    let (batches, last) = ((rows / 32).clamp(25, 400), members.len() - 1);
     let held_out = members.iter().map(|member| member.held_out.len()).sum::<usize>() as f64;
     let mut best = (f64::INFINITY, Vec::new());
     let (mut mark, mut marked) = (f64::INFINITY, 0);

@@ -15,11 +15,16 @@ pub const HIDDEN: usize = 16;
 pub type Lanes = [f32; HIDDEN];
 
 const BATCH: usize = 32;
-const STEP_SIZE: f32 = 0.02;
+const STEP_SIZE: f32 = 0.01;
 /// The weights that are used are a running average of Adam's, with this much of each new step.
 const AVERAGING: f32 = 0.02;
-/// The strength of the lasso penalty on each input's weights, and on the output weights.
-const SPARSITY: f32 = 0.5;
+/// The lasso penalty on each weight into a hidden unit, and half of it on each weight out of one.
+const SPARSITY: f32 = 1.0;
+/// The penalty on the length of each input's weights, which drops an idle input from every unit.
+const GROUPING: f32 = 3.0;
+/// The penalties scale with the squared error, as a prior's would, but only up to this much:
+/// at full strength they empty the network before it has found anything.
+const MOST_ERROR: f32 = 0.15;
 
 /// Standardised rows.
 pub struct Examples {
@@ -164,12 +169,15 @@ impl<'a> Trainer<'a> {
         let load = |lanes: &Lanes| f32x16::from_slice(simd, lanes);
         self.steps += 1;
         let size = STEP_SIZE * (1.0 - 0.99_f32.powi(self.steps)).sqrt() / (1.0 - 0.9_f32.powi(self.steps));
-        let penalty = SPARSITY * BATCH as f32 * self.error / self.rows.len() as f32;
+        let penalty = BATCH as f32 * self.error.min(MOST_ERROR) / self.rows.len() as f32;
         let (inputs, stride) = (self.examples.inputs, 1 + self.examples.inputs.div_ceil(HIDDEN));
         for at in 0..self.weights.len() {
             let (weights, mut gradient) = (load(&self.weights[at]), load(&std::mem::take(&mut self.gradient[at])));
-            if (1..inputs).contains(&at) || at >= inputs && (at - inputs) % stride == 0 {
-                gradient += weights / (weights.abs() + 0.01) * penalty;
+            if (1..inputs).contains(&at) {
+                let norm = (weights * weights).reduce_sum().sqrt();
+                gradient += weights * (penalty * GROUPING / (norm + 0.01)) + weights / (weights.abs() + 0.01) * (penalty * SPARSITY);
+            } else if at >= inputs && (at - inputs) % stride == 0 {
+                gradient += weights / (weights.abs() + 0.01) * (0.5 * penalty * SPARSITY);
             }
             let [mean, square] = &mut self.moments[at];
             // The small constants keep the moments of an idle weight out of the slow subnormal range.
