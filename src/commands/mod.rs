@@ -4,6 +4,7 @@ mod call;
 mod latest;
 pub mod manual;
 mod models;
+pub mod parameters;
 pub mod plot;
 mod quantities;
 mod spec;
@@ -31,7 +32,6 @@ pub const GROUPS: &[(&str, &[Command])] = &[
     // Learning
 
     // Prediction
-
     ("Figures", plot::COMMANDS),
 ];
 

@@ -212,7 +212,7 @@ impl<'a> Quantities<'a> {
     }
 
     fn divergence(&self, a: &ast::Expr, b: &ast::Expr) -> Result<f64> {
-        let (a, b) = (self.model_in(a)?, self.model_in(b)?);
+        let (a, b, session) = (self.model_in(a)?, self.model_in(b)?, self.context.session);
         if self.is_checking() {
             return Ok(STAND_IN);
         }
@@ -220,7 +220,7 @@ impl<'a> Quantities<'a> {
             return Err(Error::new("gbn::command::usage", "`kl` compares whole models, and takes no `given` or `do`")
                 .help("`perturb … target=… given …` measures a change on a posterior"));
         }
-        Err(Error::new("gbn::command::usage", format!("cannot compare `{a}` and `{b}` yet")))
+        crate::sensitivity::kl(session.solver_of(&a)?, session.solver_of(&b)?, self.context.watch)
     }
 
     /// Whether `a ~= b`: relative to the larger side, or against 0 to the scale of what is involved.

@@ -1,20 +1,36 @@
 //! `load`: running, in a session of its own, just the statements that make a file's model.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{Interpreter, parse_whole};
 use crate::commands::{self, Effect, Loader, Mode};
 use crate::error::{Error, Result, Source};
+use crate::exchange::{self, Format};
 use crate::lower::Script;
 use crate::model::Model;
+use crate::session::Change;
 use crate::syntax::ast::{Clause, ExprKind, StatementKind};
 
 /// The most files that may be loading one another.
 const MAX_DEPTH: usize = 32;
 
+impl Interpreter {
+    /// Does what `load … as name` does, silently, with a text that has been read.
+    pub fn load_as(&mut self, name: &str, source: Arc<Source>) -> Result<Model> {
+        let format = source.path.as_deref().and_then(Format::from_path).unwrap_or(Format::Gbn);
+        let model = self.load(source, format)?;
+        self.session.apply(Change::Keep { name: name.into(), model: model.clone(), select: true });
+        Ok(model)
+    }
+}
+
 impl Loader for Interpreter {
-    fn load(&self, path: &Path) -> Result<Model> {
-        let source = Source::read(path)?;
+    fn load(&self, source: Arc<Source>, format: Format) -> Result<Model> {
+        if format != Format::Gbn {
+            return exchange::read(format, &source.text).map_err(|error| error.within(&source));
+        }
+        let path = source.path.as_deref().unwrap_or(Path::new(&source.name));
         let identity = path.canonicalize().unwrap_or_else(|_| path.into());
         if self.loading.contains(&identity) {
             return Err(Error::new("gbn::load::cycle", format!("`{}` loads itself", path.display())));

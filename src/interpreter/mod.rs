@@ -103,9 +103,16 @@ impl Interpreter {
 
     /// Parses a script whole, and runs it up to its first failed statement.
     pub fn run(&mut self, source: Arc<Source>, host: &mut dyn Host) -> Result<(), Vec<Error>> {
-        let script = parse_whole(source)?;
+        self.run_all(&[source], host)
+    }
+
+    /// Parses several scripts, and only then runs them in turn.
+    pub fn run_all(&mut self, sources: &[Arc<Source>], host: &mut dyn Host) -> Result<(), Vec<Error>> {
+        let scripts = sources.iter().cloned().map(parse_whole).collect::<Result<Vec<_>, _>>()?;
         self.is_interactive = false;
-        (0..script.statements.len()).try_for_each(|index| self.step(&script, index, host))
+        scripts
+            .iter()
+            .try_for_each(|script| (0..script.statements.len()).try_for_each(|index| self.step(script, index, host)))
     }
 
     /// Checks the definitions that no command has needed yet. Call it after the last script.

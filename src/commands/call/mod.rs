@@ -12,6 +12,7 @@ pub use options::FromArgument;
 use super::{Command, Quantities};
 use crate::data::Dataset;
 use crate::error::{Error, Result, Source};
+use crate::exchange::Format;
 use crate::inference::{Question, Solver};
 use crate::lower::{Declaration, Declared, Script};
 use crate::model::{Model, Name, VarId};
@@ -44,8 +45,8 @@ pub struct Context<'a> {
 
 /// The interpreter, as far as `load` needs it.
 pub trait Loader {
-    /// The model that a `.gbn` file builds.
-    fn load(&self, path: &Path) -> Result<Model>;
+    /// The model that a text in this format holds or builds.
+    fn load(&self, source: Arc<Source>, format: Format) -> Result<Model>;
 }
 
 /// How much of a statement is carried out.

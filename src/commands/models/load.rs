@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::commands::{Call, Command, Effect, Keyword, Opt, Subject, Takes};
 use crate::error::{Error, Result, Source};
-use crate::exchange::{self, Format};
+use crate::exchange::Format;
 use crate::report::Report;
 use crate::session::Change;
 
@@ -28,13 +28,8 @@ pub const COMMAND: Command = Command {
 
 fn run(call: &mut Call) -> Result<Report> {
     let path = call.path();
-    let model = match format(call, path)? {
-        Format::Gbn => call.context.loader.load(path)?,
-        format => {
-            let source = Source::read(path)?;
-            exchange::read(format, &source.text).map_err(|error| error.within(&source))?
-        }
-    };
+    let source = Source::read(path)?;
+    let model = call.context.loader.load(source, format(call, path)?)?;
     if model.is_empty() {
         return Err(Error::new("gbn::load::empty", format!("`{}` defines no variables", path.display())));
     }

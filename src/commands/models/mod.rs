@@ -1,18 +1,24 @@
 //! Commands that build, select, edit, inspect and store models.
 
+mod add_arc;
 mod assert;
 mod copy;
+mod edits;
 mod help;
 mod kind;
 mod load;
 mod model;
 mod print;
 mod quit;
+mod remove_arc;
+mod remove_variable;
 mod save;
 mod save_session;
+mod set;
 mod show;
 pub mod subsystem;
 mod undo;
+mod unoriented;
 mod use_model;
 
 use super::{Command, Opt, Takes};
@@ -29,6 +35,11 @@ pub const COMMANDS: &[Command] = &[
     save::COMMAND,
     save_session::COMMAND,
     show::COMMAND,
+    remove_arc::COMMAND,
+    add_arc::COMMAND,
+    set::COMMAND,
+    remove_variable::COMMAND,
+    unoriented::COMMAND,
     undo::COMMAND,
     print::COMMAND,
     assert::COMMAND,

@@ -1,0 +1,57 @@
+//! What the editing commands share: `hold=`, and the report of an edit.
+
+use crate::commands::{Call, Opt, Takes};
+use crate::error::Error;
+use crate::model::{Model, VarId};
+use crate::report::{Report, Table};
+use crate::sensitivity::{Edit, Effort, Hold};
+use crate::suggest;
+
+pub const HOLD: Opt = Opt::new("hold", Takes::Choice(&["means", "intercepts"]), "what stays as it is; the other moves");
+pub const RESULTS: &str = "`kl`; `moved(variable, old, new)` for intercepts that moved";
+
+pub fn hold(call: &Call) -> Hold {
+    if call.get::<&str>("hold") == "means" { Hold::Means } else { Hold::Intercepts }
+}
+
+pub fn effort<'a>(call: &Call<'a>) -> Effort<'a> {
+    Effort { seed: call.question().seed, watch: call.watch() }
+}
+
+/// "`A` -> `B`"
+pub fn arc_label(model: &Model, from: VarId, to: VarId) -> String {
+    format!("`{}` -> `{}`", model.name(from), model.name(to))
+}
+
+/// The error for an arc that is not there, given the parents that are.
+pub fn no_such_arc(model: &Model, from: VarId, to: VarId, parents: &[VarId]) -> Error {
+    let help = match parents {
+        _ if model.has_arc(to, from) && !model.has_arc(from, to) => {
+            format!("did you mean {}?", arc_label(model, to, from))
+        }
+        [] => format!("`{}` has no parents", model.name(to)),
+        _ => format!("`{}` depends on {}", model.name(to), suggest::names(parents.iter().map(|&id| model.name(id)))),
+    };
+    Error::new("gbn::model::no_arc", format!("there is no arc {}", arc_label(model, from, to))).help(help)
+}
+
+/// Stages an edit, and reports its cost and the intercepts that it moved.
+pub fn commit(call: &mut Call, done: &str, Edit { model, kl, mcse, moved }: Edit) -> Report {
+    let mut report = match kl {
+        Some(kl) => Report::new(format!("{done}. `kl` is the information lost by this change.")).value("kl", kl),
+        None => Report::new(format!("{done}.")).value("kl", f64::NAN).note(
+            "The model had no joint distribution, so the change has no `kl` and no intercept moved to hold a mean.",
+        ),
+    };
+    report.values.extend(mcse.map(|mcse| ("mcse", mcse.into())));
+    if !moved.is_empty() {
+        let table = Table::new("moved")
+            .caption("Intercepts that moved")
+            .text("variable", model.names(moved.iter().map(|moved| model.conditional(moved.conditional).variable)))
+            .numbers("old", moved.iter().map(|moved| moved.old))
+            .numbers("new", moved.iter().map(|moved| moved.new));
+        report.tables.push(table);
+    }
+    call.edit(model);
+    report
+}
