@@ -1,6 +1,7 @@
 //! The commands: a file each, with its declaration and its call into the numerics.
 
 mod call;
+pub mod inference;
 mod latest;
 pub mod manual;
 mod models;
@@ -19,7 +20,7 @@ use crate::syntax::ast::{Clause, Invocation, Statement, StatementKind, Word};
 /// The commands, under the headings of the reference.
 pub const GROUPS: &[(&str, &[Command])] = &[
     ("Models", models::COMMANDS),
-    // Inference
+    ("Inference", inference::COMMANDS),
 
     // Sensitivity
 

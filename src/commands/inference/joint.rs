@@ -1,0 +1,90 @@
+//! `joint`: the marginals, and a matrix of how the variables go together.
+
+use nalgebra::DMatrix;
+
+use super::marginals::{LEVEL, Normals, chosen};
+use super::notes::{circumstances, qualify};
+use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
+use crate::error::Result;
+use crate::gaussian::Factor;
+use crate::model::VarId;
+use crate::report::figure::HeatMap;
+use crate::report::{Figure, Report};
+
+/// The option that picks the matrix.
+pub const MATRIX: Opt = Opt::new(
+    "matrix",
+    Takes::Choice(&["covariance", "correlation", "precision", "partial"]),
+    "the matrix to give; `partial` correlations are given all the other listed variables",
+);
+
+pub(super) const COMMAND: Command = Command {
+    name: "joint",
+    subject: Subject::VARIABLES,
+    clauses: &[Keyword::Given, Keyword::Do],
+    options: &[MATRIX, LEVEL],
+    summary: "the marginals with their covariance, correlation or precision matrix",
+    details: "It answers as `query` does, and adds one matrix over the same variables. A constant's correlations are \
+              undefined, and variables of which one is fixed by the others have no precision.",
+    results: "as `query`: `marginals(variable, mean, sd, lower, upper)`; and `[covariance]`, or the matrix asked for",
+    example: "A ~ var 1\nB <- 2*A ~ var 1\nC <- B ~ var 1\njoint\njoint A, B given C=1 matrix=correlation",
+    random: true,
+    figure: true,
+    run,
+    ..Command::BASE
+};
+
+fn run(call: &mut Call) -> Result<Report> {
+    let (solver, question) = (call.solver()?, call.question());
+    let variables = chosen(call, question.fixed())?;
+    let title = format!("Joint distribution{}", circumstances(call)?);
+    let report = match solver.joint(&variables, question, call.watch())? {
+        Some(joint) => report_joint(call, format!("{title}, exact"), &joint, &variables)?,
+        None => return Err(solver.factor(call.watch()).expect_err("the model is not linear")),
+    };
+    qualify(call, &variables, report)
+}
+
+/// The marginals, matrix and figure of `joint`, in which variable k is the model's `variables[k]`.
+/// The command must declare [`MATRIX`] and [`LEVEL`].
+pub fn report_joint(call: &Call, summary: String, joint: &Factor, variables: &[VarId]) -> Result<Report> {
+    let places = Vec::from_iter(0..variables.len());
+    let matrix = if is_inverse(call) {
+        joint.precision(&places, call.watch())?
+    } else {
+        joint.covariance(&places, call.watch())?
+    };
+    let marginals = Normals::new(call, variables, joint, &places)?.table(call.model()?);
+    with_matrix(call, Report::new(summary).table(marginals), variables, matrix)
+}
+
+fn is_inverse(call: &Call) -> bool {
+    matches!(call.get("matrix"), "precision" | "partial")
+}
+
+/// Adds the matrix that was asked for, from the covariance or the precision as that needs.
+fn with_matrix(call: &Call, report: Report, variables: &[VarId], mut matrix: DMatrix<f64>) -> Result<Report> {
+    let (kind, names) = (call.get("matrix"), call.model()?.names(variables.iter().copied()));
+    let (title, sign) = if is_inverse(call) { ("partial correlation", -1.0) } else { ("correlation", 1.0) };
+    let figure = call.wants_figure().then(|| {
+        let mut scaled = matrix.clone();
+        standardise(&mut scaled, sign);
+        Figure::new(format!("The {title}s"), HeatMap::new(title, names.iter().map(|name| name.as_str()), &scaled))
+    });
+    if matches!(kind, "correlation" | "partial") {
+        standardise(&mut matrix, sign);
+    }
+    Ok(report.matrix(kind, names, matrix).figure(figure))
+}
+
+/// Scales to a unit diagonal, with `sign` on the other cells. A row with 0 there is undefined.
+fn standardise(matrix: &mut DMatrix<f64>, sign: f64) {
+    let scales = matrix.diagonal().map(|x| if x > 0.0 { x.sqrt() } else { f64::NAN });
+    for (j, mut column) in matrix.column_iter_mut().enumerate() {
+        for (i, cell) in column.iter_mut().enumerate() {
+            // Adding 0 turns -0 into 0.
+            *cell = (sign * *cell / (scales[i] * scales[j])).clamp(-1.0, 1.0) + 0.0;
+        }
+        column[j] = if scales[j].is_nan() { f64::NAN } else { 1.0 };
+    }
+}

@@ -1,0 +1,15 @@
+//! The commands that ask a model about its variables.
+
+mod counterfactual;
+mod independent;
+pub mod joint;
+pub mod marginals;
+pub mod notes;
+mod query;
+mod sample;
+
+use super::Command;
+
+/// The commands, in the order of the reference.
+pub const COMMANDS: &[Command] =
+    &[query::COMMAND, joint::COMMAND, counterfactual::COMMAND, independent::COMMAND, sample::COMMAND];

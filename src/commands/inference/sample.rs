@@ -1,0 +1,73 @@
+//! `sample`: draws from a model, streamed so that any number fits in memory.
+
+use super::marginals::chosen;
+use super::notes::{circumstances, qualify};
+use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
+use crate::error::Result;
+use crate::inference::Draws;
+use crate::report::figure::Plot;
+use crate::report::{Cells, Figure, Report, Table};
+use crate::suggest;
+
+pub const COMMAND: Command = Command {
+    name: "sample",
+    subject: Subject::VARIABLES,
+    clauses: &[Keyword::Given, Keyword::Do],
+    options: &[Opt::new("n", Takes::Count(1, 1_000_000_000), "the number of draws").or("1000")],
+    summary: "independent draws, under evidence and interventions",
+    details: "Without a list it has a column for every variable, fixed ones included. Draws are made as they are written, so \
+              a file of any length takes little memory. A non-linear model with evidence below its roots, or a non-linear \
+              GDN, needs a chain: that is thinned until its draws are nearly independent, and `ess` says how nearly.",
+    results: "`draws(…)`, a column per variable; `ess` if they come from a chain",
+    example: "A ~ var 1\nB <- 2*A ~ var 1\nsample n=5 given B=3",
+    random: true,
+    figure: true,
+    run,
+    ..Command::BASE
+};
+
+/// The figure shows this many variables, and at least this many of the first draws.
+const PANELS: usize = 12;
+const DRAWN_ROWS: usize = 20_000;
+
+fn run(call: &mut Call) -> Result<Report> {
+    let (solver, question, rows) = (call.solver()?, call.question(), call.get("n"));
+    let (model, variables) = (solver.model(), chosen(call, std::iter::empty())?);
+    let header = model.names(variables.iter().copied());
+    let title = format!("{}{}", suggest::count(rows, "draw"), circumstances(call)?);
+    let report = Report::new(title.clone());
+    let table = {
+        let draws = Draws { factor: solver.posterior(question, call.watch())?, rows, seed: call.seed() };
+        // The variances of a model whose draws would overflow do too, and name the variable.
+        draws.factor.variances(call.watch())?;
+        let columns = variables.clone();
+        Table::streamed("draws", header, rows, draws.blocks(), move |index| {
+            let block = draws.block(index);
+            Ok(columns.iter().map(|&variable| Cells::Numbers(block.column(variable).to_vec())).collect())
+        })
+    };
+    let figure = call.wants_figure().then(|| histograms(&title, &table)).transpose()?;
+    qualify(call, &variables, report.table(table).figure(figure))
+}
+
+/// A histogram of the first draws of each numeric variable that varies.
+fn histograms(title: &str, table: &Table) -> Result<Figure> {
+    let (mut columns, mut rows) = (vec![Vec::new(); table.header.len().min(4 * PANELS)], 0);
+    for index in 0..table.blocks().min(1000) {
+        let block = table.block(index)?;
+        for (column, cells) in columns.iter_mut().zip(block.iter()) {
+            if let Cells::Numbers(values) | Cells::Whole(values) = cells {
+                column.extend_from_slice(values);
+            }
+        }
+        rows += block[0].len();
+        if rows >= DRAWN_ROWS {
+            break;
+        }
+    }
+    let varying = table.header.iter().zip(&columns).filter(|(_, values)| values.iter().any(|&x| x != values[0]));
+    let panels: Vec<Plot> =
+        varying.map(|(name, values)| Plot::new(name.as_str(), "draws").histogram("", values)).collect();
+    let figure = Figure::new(title, panels);
+    Ok(if rows < table.rows() { figure.caption(format!("The first {rows} draws are shown.")) } else { figure })
+}
