@@ -43,6 +43,7 @@ pub mod numeric;
 pub mod output;
 pub mod regression;
 pub mod report;
+pub mod sampling;
 pub mod sensitivity;
 pub mod session;
 pub mod suggest;

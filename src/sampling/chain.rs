@@ -1,0 +1,87 @@
+//! What the runner asks of a Markov chain, whatever its model.
+
+use rand::seq::SliceRandom;
+
+use crate::dependency::Scan;
+use crate::error::Result;
+use crate::numeric::random::{Indices, Stream, derive_seed, stream};
+
+/// A sampler, compiled once and shared by its chains.
+pub trait Kernel: Sync {
+    /// The `index`th chain of `seed`, at a starting point more spread out than its target.
+    fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>>;
+
+    /// How many independent chains each [`Chain`] moves at once, in vector lanes. Their states follow
+    /// each other in [`Chain::state`].
+    fn abreast(&self) -> usize {
+        1
+    }
+}
+
+/// One chain, with its own random streams.
+pub trait Chain: Send {
+    /// Makes one sweep.
+    fn sweep(&mut self) -> Result<()>;
+
+    /// The value of every variable, evidence included, by id. Working values may follow them.
+    fn state(&self) -> &[f64];
+
+    /// Stops any tuning, since what follows may be kept.
+    fn end_warmup(&mut self) {}
+}
+
+/// Which updates each sweep of a scan makes.
+#[derive(Clone, Debug)]
+pub struct Picks {
+    updates: usize,
+    picks: Vec<u32>,
+    picker: Picker,
+}
+
+#[derive(Clone, Debug)]
+enum Picker {
+    InOrder,
+    Shuffle(Stream),
+    /// Picks are made for several sweeps at once, and `used` of them are spent.
+    Random {
+        indices: Box<Indices>,
+        used: usize,
+    },
+}
+
+impl Picks {
+    /// The picks among `updates` updates for the `index`th chain of `seed`, from a stream of their own.
+    pub fn new(scan: Scan, updates: usize, seed: u64, index: u64) -> Self {
+        let ahead = (updates * (512 / updates.max(1)).max(1)).next_multiple_of(16);
+        let (length, picker) = match scan {
+            Scan::Fixed | Scan::Ensemble => (updates, Picker::InOrder),
+            Scan::Shuffle => (updates, Picker::Shuffle(stream(derive_seed(seed, index), 0))),
+            Scan::Random => (ahead, Picker::Random { indices: Box::new(Indices::new(seed, index)), used: ahead }),
+        };
+        Self { updates, picks: unshared((0..length as u32).collect()), picker }
+    }
+
+    /// The indices of the next sweep's updates.
+    #[inline]
+    pub fn next_sweep(&mut self) -> &[u32] {
+        match &mut self.picker {
+            Picker::InOrder => {}
+            Picker::Shuffle(stream) => self.picks.shuffle(stream),
+            Picker::Random { indices, used } => {
+                if *used + self.updates > self.picks.len() {
+                    indices.fill(self.updates as u32, self.picks.as_chunks_mut().0);
+                    *used = 0;
+                }
+                *used += self.updates;
+                return &self.picks[*used - self.updates..*used];
+            }
+        }
+        &self.picks
+    }
+}
+
+/// Leaves room behind a chain's working values, so that no other thread writes to their cache lines.
+pub fn unshared<T>(mut values: Vec<T>) -> Vec<T> {
+    values.reserve_exact(128 / size_of::<T>());
+    values
+}

@@ -1,0 +1,78 @@
+//! The Gibbs ensemble: a weighted mixture of the limits of fixed scans.
+//!
+//! Each order keeps a state of its own, since passing one state between orders would be a different
+//! chain with a different limit. A draw picks an order by its weight and advances that state.
+
+use rand::distr::{Distribution, weighted::WeightedIndex};
+
+use super::scans::Updates;
+use crate::dependency::Member;
+use crate::error::Result;
+use crate::numeric::random::{Normals, Stream, stream};
+use crate::sampling::chain::{Chain, Kernel};
+
+/// An order's successive draws lie scattered among the others', where the diagnostics could not see
+/// their correlation, so each draw takes enough sweeps to bring it below this.
+const CORRELATION: f64 = 0.01;
+/// The most sweeps for one draw.
+const MAX_SWEEPS: f64 = 1e5;
+/// The draws' worth of sweeps that an order makes before its first, leaving 10⁻¹⁶ of its start.
+const WARM_UP: usize = 8;
+
+/// The kernel of `scan=ensemble`.
+pub struct Mixture {
+    updates: Updates<u32, 4>,
+    orders: Vec<Order>,
+    weights: WeightedIndex<f64>,
+}
+
+struct Order {
+    picks: Vec<u32>,
+    sweeps_per_draw: usize,
+}
+
+impl Mixture {
+    /// Mixes the limits of `members`, whose weights add up to 1.
+    pub fn new(updates: Updates<u32, 4>, members: &[Member]) -> Self {
+        let order = |member: &Member| Order {
+            picks: member.order.iter().map(|&update| update as u32).collect(),
+            sweeps_per_draw: (CORRELATION.ln() / member.rate.ln()).ceil().clamp(1.0, MAX_SWEEPS) as usize,
+        };
+        let weights = WeightedIndex::new(members.iter().map(|member| member.weight)).expect("the weights add up to 1");
+        Self { updates, orders: members.iter().map(order).collect(), weights }
+    }
+}
+
+impl Kernel for Mixture {
+    fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
+        let (normals, stream) = (Normals::new(seed, index), stream(seed, index));
+        Ok(Box::new(Mixing { mixture: self, states: vec![None; self.orders.len()], latest: 0, normals, stream }))
+    }
+}
+
+#[repr(align(128))]
+struct Mixing<'a> {
+    mixture: &'a Mixture,
+    /// The state of each order that has been picked.
+    states: Vec<Option<Vec<f64>>>,
+    latest: usize,
+    normals: Normals,
+    stream: Stream,
+}
+
+impl Chain for Mixing<'_> {
+    fn sweep(&mut self) -> Result<()> {
+        let Mixture { updates, orders, weights } = self.mixture;
+        self.latest = weights.sample(&mut self.stream);
+        let (order, state) = (&orders[self.latest], &mut self.states[self.latest]);
+        // Even at rate 0, the start can take a sweep per update to pass out of the state.
+        let warm_up = if state.is_none() { WARM_UP * order.sweeps_per_draw + order.picks.len() } else { 0 };
+        let state = state.get_or_insert_with(|| updates.scattered::<1>(&mut self.normals).into_flattened());
+        (0..warm_up + order.sweeps_per_draw).for_each(|_| updates.apply(&order.picks, &mut self.normals, state));
+        Ok(())
+    }
+
+    fn state(&self) -> &[f64] {
+        self.states[self.latest].as_deref().unwrap_or_default()
+    }
+}

@@ -1,0 +1,115 @@
+//! Chains that draw from the full conditionals of a linear GBN, without ever forming them.
+//!
+//! The log density is −½‖r‖², where the standardised residuals r are linear in the free variables. If a
+//! variable moves r along w, with u = w/‖w‖, its Gibbs update is t = z − uᵀr, r ← r + tu, x ← x + t/‖w‖.
+//! A sweep so costs the number of arcs, where the conditionals would couple every pair of co-parents.
+
+use super::SPREAD;
+use crate::dependency::{Derived, Residuals, Scan};
+use crate::error::Result;
+use crate::model::{Model, VarId};
+use crate::numeric::random::Normals;
+use crate::sampling::chain::{Chain, Kernel, Picks, unshared};
+
+/// The sweeps after which residuals are computed anew, before rounding parts them from the state.
+const REFRESH: usize = 1024;
+
+/// The kernel of a linear GBN.
+pub struct FullConditionals<'a> {
+    model: &'a Model,
+    scan: Scan,
+    evidence: Vec<(VarId, f64)>,
+    residuals: Residuals,
+    /// In the order of a fixed scan.
+    moves: Vec<Move>,
+}
+
+struct Move {
+    variable: VarId,
+    /// 1/‖w‖, the full conditional's standard deviation.
+    sd: f64,
+    /// The residuals that it changes, and u.
+    direction: Box<[(usize, f64)]>,
+}
+
+impl<'a> FullConditionals<'a> {
+    /// The kernel for `residuals`, which stand for `model` under `evidence`.
+    pub fn new(model: &'a Model, evidence: &[(VarId, f64)], residuals: Residuals, scan: Scan) -> Self {
+        let mut columns = vec![Vec::new(); residuals.free.len()];
+        for (index, row) in residuals.rows.iter().enumerate() {
+            row.terms.iter().for_each(|&(slot, weight)| columns[slot].push((index, weight)));
+        }
+        let step = |&slot: &usize| {
+            let sd = columns[slot].iter().fold(0.0, |norm: f64, entry| norm.hypot(entry.1)).recip();
+            let direction = columns[slot].iter().map(|&(index, weight)| (index, weight * sd)).collect();
+            Move { variable: residuals.free[slot], sd, direction }
+        };
+        let moves = residuals.order.iter().map(step).collect();
+        Self { model, scan, evidence: evidence.to_vec(), residuals, moves }
+    }
+
+    /// A forward draw with widened noise, in which the evidence stands in for its variables.
+    fn scattered(&self, normals: &mut Normals) -> Vec<f64> {
+        let mut state = vec![f64::NAN; self.model.len()];
+        self.evidence.iter().for_each(|&(variable, value)| state[variable] = value);
+        for &variable in self.model.order().unwrap_or_default() {
+            if let Some(law) = self.model.law(variable).linear().filter(|_| state[variable].is_nan()) {
+                let mean = law.terms.iter().fold(law.intercept, |sum, &(parent, coef)| sum + coef * state[parent]);
+                state[variable] = mean + SPREAD * law.noise.sqrt() * normals.draw();
+            }
+        }
+        unshared(state)
+    }
+
+    fn evaluate(&self, form: &Derived, state: &[f64]) -> f64 {
+        form.terms.iter().fold(form.intercept, |sum, &(slot, coef)| sum + coef * state[self.residuals.free[slot]])
+    }
+}
+
+impl Kernel for FullConditionals<'_> {
+    fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
+        let mut normals = Normals::new(seed, index);
+        Ok(Box::new(Moving {
+            kernel: self,
+            state: self.scattered(&mut normals),
+            residuals: unshared(vec![0.0; self.residuals.rows.len()]),
+            picks: Picks::new(self.scan, self.moves.len(), seed, index),
+            normals,
+            sweeps: 0,
+        }))
+    }
+}
+
+#[repr(align(128))]
+struct Moving<'a> {
+    kernel: &'a FullConditionals<'a>,
+    state: Vec<f64>,
+    residuals: Vec<f64>,
+    picks: Picks,
+    normals: Normals,
+    sweeps: usize,
+}
+
+impl Chain for Moving<'_> {
+    fn sweep(&mut self) -> Result<()> {
+        let (kernel, state, residuals) = (self.kernel, &mut self.state[..], &mut self.residuals[..]);
+        if self.sweeps.is_multiple_of(REFRESH) {
+            residuals.iter_mut().zip(&kernel.residuals.rows).for_each(|(r, row)| *r = kernel.evaluate(row, state));
+        }
+        self.sweeps += 1;
+        for &pick in self.picks.next_sweep() {
+            let Move { variable, sd, direction } = &kernel.moves[pick as usize];
+            let step = direction.iter().fold(self.normals.draw(), |step, &(index, u)| step - u * residuals[index]);
+            direction.iter().for_each(|&(index, u)| residuals[index] += step * u);
+            state[*variable] += step * sd;
+        }
+        for tie in &kernel.residuals.derived {
+            state[tie.variable] = kernel.evaluate(tie, state);
+        }
+        Ok(())
+    }
+
+    fn state(&self) -> &[f64] {
+        &self.state
+    }
+}

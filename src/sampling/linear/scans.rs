@@ -1,0 +1,126 @@
+//! Chains that draw from a linear dependency network's conditionals as they are written.
+
+use fearless_simd::{Level, dispatch};
+
+use super::SPREAD;
+use super::rows::{Place, Rows};
+use crate::dependency::Schedule;
+use crate::error::Result;
+use crate::numeric::random::Normals;
+use crate::sampling::chain::{Chain, Kernel, Picks, unshared};
+
+/// A schedule, ready to run. `W` is the number of terms that a row holds in place.
+pub struct Updates<P, const W: usize> {
+    schedule: Schedule,
+    rows: Rows<P, W>,
+    variables: usize,
+}
+
+impl<P: Place, const W: usize> Updates<P, W> {
+    /// Compiles the schedule of a model with this many variables.
+    pub fn new(schedule: Schedule, variables: usize) -> Self {
+        Self { rows: Rows::new(&schedule, variables), schedule, variables }
+    }
+
+    /// A state of `L` chains with the evidence in place, and the rest scattered.
+    pub fn scattered<const L: usize>(&self, normals: &mut Normals) -> Vec<[f64; L]> {
+        let mut state = vec![[0.0; L]; P::state_len(self.variables)];
+        for update in &self.schedule.updates {
+            let scatter = |()| update.intercept + SPREAD * update.noise.sqrt() * normals.draw();
+            state[self.schedule.free[update.slot]] = [(); L].map(scatter);
+        }
+        self.schedule.evidence.iter().for_each(|&(variable, value)| state[variable] = [value; L]);
+        state
+    }
+
+    /// Makes the picked updates.
+    pub fn apply(&self, mut picks: &[u32], normals: &mut Normals, state: &mut [f64]) {
+        while !picks.is_empty() {
+            let normals = normals.take(picks.len());
+            dispatch!(Level::new(), _ => self.rows.update_picked(picks, normals, state));
+            picks = &picks[normals.len()..];
+        }
+    }
+}
+
+impl<P: Place, const W: usize> Kernel for Updates<P, W> {
+    fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
+        let mut normals = Normals::new(seed, index);
+        let picks = Picks::new(self.schedule.options.scan, self.rows.len(), seed, index);
+        let state = self.scattered::<1>(&mut normals).into_flattened();
+        Ok(Box::new(Picking { updates: self, state, picks, normals }))
+    }
+}
+
+/// One chain of any scan. The alignment keeps other threads off its cache lines.
+#[repr(align(128))]
+struct Picking<'a, P, const W: usize> {
+    updates: &'a Updates<P, W>,
+    state: Vec<f64>,
+    picks: Picks,
+    normals: Normals,
+}
+
+impl<P: Place, const W: usize> Chain for Picking<'_, P, W> {
+    fn sweep(&mut self) -> Result<()> {
+        self.updates.apply(self.picks.next_sweep(), &mut self.normals, &mut self.state);
+        Ok(())
+    }
+
+    fn state(&self) -> &[f64] {
+        &self.state
+    }
+}
+
+/// The fixed scan. Its chains all make the same updates, so they run in pairs.
+pub struct FixedScan<P>(pub Updates<P, 4>);
+
+impl<P: Place> Kernel for FixedScan<P> {
+    fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
+        let mut normals = Normals::new(seed, index);
+        Ok(Box::new(Pair {
+            rows: &self.0.rows,
+            side_by_side: self.0.scattered(&mut normals),
+            in_turn: unshared(vec![0.0; 2 * self.0.variables]),
+            normals,
+        }))
+    }
+
+    fn abreast(&self) -> usize {
+        2
+    }
+}
+
+#[repr(align(128))]
+struct Pair<'a, P> {
+    rows: &'a Rows<P, 4>,
+    side_by_side: Vec<[f64; 2]>,
+    in_turn: Vec<f64>,
+    /// Only ever taken in pairs.
+    normals: Normals,
+}
+
+impl<P: Place> Chain for Pair<'_, P> {
+    fn sweep(&mut self) -> Result<()> {
+        dispatch!(Level::new(), _ => sweep_pair(self.rows, &mut self.normals, &mut self.side_by_side, &mut self.in_turn));
+        Ok(())
+    }
+
+    fn state(&self) -> &[f64] {
+        &self.in_turn
+    }
+}
+
+#[inline(always)]
+fn sweep_pair<P: Place>(rows: &Rows<P, 4>, normals: &mut Normals, side_by_side: &mut [[f64; 2]], in_turn: &mut [f64]) {
+    let mut done = 0;
+    while done < rows.len() {
+        let normals = normals.take(2 * (rows.len() - done)).as_chunks().0;
+        rows.update_in_order(done, normals, side_by_side);
+        done += normals.len();
+    }
+    let (first, second) = in_turn.split_at_mut(in_turn.len() / 2);
+    for ((first, second), both) in first.iter_mut().zip(second).zip(side_by_side) {
+        [*first, *second] = *both;
+    }
+}

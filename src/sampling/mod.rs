@@ -1,0 +1,52 @@
+//! Gibbs sampling: kernels for each kind of model, the runner of their chains, and diagnostics.
+//!
+//! [`Sampler::gibbs`] compiles a model, and [`run`] takes its chains through a [`Plan`], recording what a
+//! [`Probe`] reads from them.
+
+pub mod chain;
+pub mod diagnostics;
+mod error;
+mod linear;
+mod probe;
+mod record;
+mod round;
+mod run;
+mod summary;
+
+pub use chain::{Chain, Kernel, Picks, unshared};
+pub use diagnostics::Marginal;
+pub use error::SamplingError;
+pub use probe::{Evaluate, Functions, Probe, Quantity, Variables};
+pub use record::Trace;
+pub use run::{Plan, RHAT_LIMIT, Run, Runner, run};
+pub use summary::{COVARIANCE_LIMIT, Summary};
+
+use crate::dependency::{Convergence, Ensemble, ScanOptions};
+use crate::error::Result;
+use crate::model::{Kind, Model, VarId};
+use crate::numeric::Watch;
+
+/// A model compiled for Gibbs sampling, with what was learned on the way.
+pub struct Sampler<'a> {
+    /// Starts the chains.
+    pub kernel: Box<dyn Kernel + 'a>,
+    /// Unknown for a linear scan whose convergence could be neither proved nor ruled out.
+    pub convergence: Convergence,
+    /// The orders that a GDN's ensemble mixes.
+    pub ensemble: Option<Ensemble>,
+}
+
+impl<'a> Sampler<'a> {
+    fn new(kernel: Box<dyn Kernel + 'a>) -> Self {
+        Self { kernel, convergence: Convergence::Certain, ensemble: None }
+    }
+
+    /// The Gibbs sampler of any model under evidence. `set` holds the variables under `do`, which only a GBN has.
+    pub fn gibbs(model: &'a Model, options: &ScanOptions, given: &[(VarId, f64)], set: &[(VarId, f64)], watch: &Watch) -> Result<Self> {
+        model.require_numbers()?;
+        match model.kind() {
+            Kind::Gbn => linear::for_gbn(model, options, given, set, watch),
+            Kind::Gdn => linear::for_gdn(model, options, given, watch),
+        }
+    }
+}

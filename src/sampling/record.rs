@@ -1,0 +1,166 @@
+//! The two ways to keep a chain's draws: all of them, or running sums in bounded memory.
+
+use fearless_simd::{Level, dispatch};
+
+use super::chain::unshared;
+use super::diagnostics::{Marginal, mean_and_variance, rhat};
+
+/// Takes in one chain's draws.
+pub trait Record: Send {
+    /// Makes room for `n` draws of `width` numbers.
+    fn new(width: usize, n: usize) -> Self;
+
+    /// Takes the next draw.
+    fn push(&mut self, draw: &[f64]);
+}
+
+/// Every draw of one chain.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    by_quantity: Vec<f64>,
+    n: usize,
+    filled: usize,
+}
+
+impl Trace {
+    /// The draws of one quantity.
+    pub fn of(&self, quantity: usize) -> &[f64] {
+        &self.by_quantity[quantity * self.n..][..self.n]
+    }
+}
+
+impl Record for Trace {
+    fn new(width: usize, n: usize) -> Self {
+        Self { by_quantity: vec![0.0; width * n], n, filled: 0 }
+    }
+
+    fn push(&mut self, draw: &[f64]) {
+        for (quantity, &value) in draw.iter().enumerate() {
+            self.by_quantity[quantity * self.n + self.filled] = value;
+        }
+        self.filled += 1;
+    }
+}
+
+/// Batches per chain: enough for a steady `mcse`, and few enough that each spans many effective draws.
+const BATCHES: usize = 20;
+
+/// Sums over the batches and the halves of one chain. They are taken about its first draw, which keeps
+/// a large mean from swamping the variance.
+pub struct Batches {
+    n: usize,
+    filled: usize,
+    batch: usize,
+    batch_end: usize,
+    origin: Vec<f64>,
+    batch_sum: Vec<f64>,
+    /// Σ size·mean² over the finished batches.
+    batch_squares: Vec<f64>,
+    sums: [Vec<f64>; 2],
+    squares: [Vec<f64>; 2],
+    level: Level,
+}
+
+impl Batches {
+    /// The numbers held per quantity.
+    pub const SIZE: usize = 7;
+
+    fn count(&self) -> usize {
+        BATCHES.min(self.n)
+    }
+
+    /// The number of draws before a batch.
+    fn start_of(&self, batch: usize) -> usize {
+        batch * self.n / self.count()
+    }
+
+    fn half(&self) -> usize {
+        usize::from(self.batch >= self.count() / 2)
+    }
+
+    fn close_batch(&mut self) {
+        let (size, half) = ((self.filled - self.start_of(self.batch)) as f64, self.half());
+        for ((sum, total), squares) in self.batch_sum.iter_mut().zip(&mut self.sums[half]).zip(&mut self.batch_squares)
+        {
+            *total += *sum;
+            *squares += *sum / size * *sum;
+            *sum = 0.0;
+        }
+        self.batch += 1;
+        self.batch_end = self.start_of(self.batch + 1);
+    }
+
+    /// The mean, the standard deviation, and from the batch means `mcse`, `ess_bulk` and the split R-hat.
+    pub fn marginal(chains: &[Self], quantity: usize) -> Marginal {
+        let first = &chains[0];
+        let (origin, n, middle) = (first.origin[quantity], first.n as f64, first.start_of(first.count() / 2) as f64);
+        let (mut half_means, mut chain_means) = (Vec::new(), Vec::new());
+        let (mut within_halves, mut within_chains, mut among_batches) = (0.0, 0.0, 0.0);
+        for chain in chains {
+            let offset = chain.origin[quantity] - origin;
+            let [sums, squares] = [&chain.sums, &chain.squares].map(|halves| halves.each_ref().map(|h| h[quantity]));
+            for (half, size) in [middle, n - middle].into_iter().enumerate() {
+                half_means.push(offset + sums[half] / size);
+                within_halves += (squares[half] - sums[half] / size * sums[half]) / (size - 1.0);
+            }
+            let mean = (sums[0] + sums[1]) / n;
+            chain_means.push(offset + mean);
+            within_chains += squares[0] + squares[1] - n * mean * mean;
+            among_batches += chain.batch_squares[quantity] - n * mean * mean;
+        }
+        let (count, mean) = (chains.len() as f64, mean_and_variance(&chain_means).0);
+        let among_chains: f64 = chain_means.iter().map(|m| n * (m - mean).powi(2)).sum();
+        let variance = (within_chains + among_chains) / (count * n - 1.0);
+        if variance <= 0.0 {
+            return Marginal::constant(origin);
+        }
+        let long_run_variance = (among_batches + among_chains).abs() / (count * first.count() as f64 - 1.0);
+        Marginal {
+            mean: origin + mean,
+            sd: variance.sqrt(),
+            mcse: (long_run_variance / (count * n)).sqrt(),
+            ess_bulk: count * n * (variance / long_run_variance),
+            rhat: rhat(within_halves / (2.0 * count), mean_and_variance(&half_means).1, n / 2.0),
+            ..Marginal::constant(f64::NAN)
+        }
+    }
+}
+
+impl Record for Batches {
+    fn new(width: usize, n: usize) -> Self {
+        let zeros = || unshared(vec![0.0; width]);
+        Self {
+            n,
+            filled: 0,
+            batch: 0,
+            batch_end: n / BATCHES.min(n),
+            origin: zeros(),
+            batch_sum: zeros(),
+            batch_squares: zeros(),
+            sums: [zeros(), zeros()],
+            squares: [zeros(), zeros()],
+            level: Level::new(),
+        }
+    }
+
+    fn push(&mut self, draw: &[f64]) {
+        if self.filled == 0 {
+            self.origin.copy_from_slice(draw);
+        }
+        let half = self.half();
+        dispatch!(self.level, _ => accumulate(draw, &self.origin, &mut self.batch_sum, &mut self.squares[half]));
+        self.filled += 1;
+        if self.filled == self.batch_end {
+            self.close_batch();
+        }
+    }
+}
+
+#[inline(always)]
+fn accumulate(draw: &[f64], origin: &[f64], sums: &mut [f64], squares: &mut [f64]) {
+    for (((x, origin), sum), square) in draw.iter().zip(origin).zip(sums).zip(squares) {
+        let deviation = x - origin;
+        *sum += deviation;
+        *square += deviation * deviation;
+    }
+}

@@ -1,0 +1,69 @@
+//! Advances every chain by a set number of sweeps, on threads where that pays.
+
+use rayon::prelude::{IntoParallelRefMutIterator, ParallelIterator};
+
+use super::chain::{Chain, unshared};
+use super::error::SamplingError;
+use super::probe::Probe;
+use super::record::Record;
+use crate::error::Result;
+use crate::model::Model;
+use crate::numeric::Watch;
+
+/// The updates between two looks at the watch, and the fewest that are worth threads.
+const TICK: usize = 1 << 17;
+
+/// `n` draws per chain, one every `thin` sweeps.
+pub struct Round<'a> {
+    pub model: &'a Model,
+    pub probe: &'a dyn Probe,
+    pub abreast: usize,
+    pub n: usize,
+    pub thin: usize,
+    pub watch: &'a Watch,
+}
+
+impl Round<'_> {
+    /// Each chain's record. An error is that of the first chain to have one, whichever thread met it first.
+    pub fn take<R: Record>(&self, label: &str, chains: &mut [Box<dyn Chain + '_>]) -> Result<Vec<R>> {
+        let sweeps = (self.n * self.thin).saturating_mul(chains.len());
+        self.watch.start(label, sweeps as u64);
+        let records: Vec<_> = if sweeps.saturating_mul(self.model.len()) < TICK {
+            chains.iter_mut().map(|chain| self.advance(chain.as_mut())).collect()
+        } else {
+            chains.par_iter_mut().map(|chain| self.advance(chain.as_mut())).collect()
+        };
+        Ok(records.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn advance<R: Record>(&self, chain: &mut dyn Chain) -> Result<Vec<R>> {
+        let (variables, width) = (self.model.len(), self.probe.width());
+        let mut records: Vec<_> = (0..self.abreast).map(|_| R::new(width, self.n)).collect();
+        let mut buffer = unshared(vec![0.0; width]);
+        let (mut left, mut until_kept) = (self.n * self.thin, self.thin);
+        while left > 0 {
+            let stretch = left.min((TICK / variables).clamp(8, 1024));
+            for _ in 0..stretch {
+                chain.sweep()?;
+                until_kept -= 1;
+                if until_kept == 0 {
+                    for (lane, record) in records.iter_mut().enumerate() {
+                        record.push(self.probe.read(&chain.state()[lane * variables..], &mut buffer));
+                    }
+                    until_kept = self.thin;
+                }
+            }
+            self.refuse_overflow(&chain.state()[..self.abreast * variables])?;
+            self.watch.advance(stretch as u64)?;
+            left -= stretch;
+        }
+        Ok(records)
+    }
+
+    fn refuse_overflow(&self, states: &[f64]) -> Result<(), SamplingError> {
+        match states.iter().position(|x| !x.is_finite()) {
+            Some(at) => Err(SamplingError::Overflow { what: format!("`{}`", self.model.name(at % self.model.len())) }),
+            None => Ok(()),
+        }
+    }
+}
