@@ -8,6 +8,7 @@ mod models;
 pub mod parameters;
 pub mod plot;
 mod quantities;
+mod sensitivity;
 mod spec;
 
 pub use call::{Binding, Call, Context, Effects, FromArgument, Loader, Mode};
@@ -22,7 +23,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
     ("Models", models::COMMANDS),
     ("Inference", inference::COMMANDS),
 
-    // Sensitivity
+    ("Sensitivity", sensitivity::COMMANDS),
 
     // Dependency networks
 

@@ -1,0 +1,104 @@
+//! What the sensitivity commands share: the target, ranking, and the tables of arcs and variables.
+
+use crate::commands::{Call, Opt, Takes};
+use crate::error::Result;
+use crate::model::{ConditionalId, Model, Name, VarId};
+use crate::report::Table;
+use crate::report::figure::{Bars, Figure};
+use crate::sensitivity::{ArcCost, Effort, Focus};
+use crate::suggest;
+
+/// The option that names a posterior.
+pub const TARGET: Opt =
+    Opt::new("target", Takes::Variables, "measures on these variables; with `given` alone, on all the others");
+
+/// The variables after `target=`, each once.
+pub fn target(call: &Call) -> Vec<VarId> {
+    let mut target: Vec<VarId> = call.find("target").unwrap_or_default();
+    target.sort_unstable();
+    target.dedup();
+    target
+}
+
+/// The seed, which only a model that is not linear uses, and the watch.
+pub fn effort<'a>(call: &Call<'a>) -> Result<Effort<'a>> {
+    Ok(Effort { seed: if call.model()?.is_linear() { 0 } else { call.seed() }, watch: call.watch() })
+}
+
+/// What a divergence is measured on, as in "`Y` given `A` and `B`".
+pub fn describe(model: &Model, focus: Focus) -> String {
+    let given = suggest::names(focus.given.iter().map(|&(id, _)| model.name(id)));
+    match (suggest::names(model.names(focus.target.iter().copied())), focus.given.is_empty()) {
+        _ if focus.is_joint() => "the joint distribution".into(),
+        (target, true) => target,
+        (_, false) if focus.target.is_empty() => format!("the other variables given {given}"),
+        (target, false) => format!("{target} given {given}"),
+    }
+}
+
+/// Sorts with the largest first and the undefined last, and otherwise keeps the order.
+pub fn rank<T>(items: &mut [T], size: impl Fn(&T) -> f64) {
+    let key = |item: &T| size(item).max(f64::NEG_INFINITY) + 0.0;
+    items.sort_by(|a, b| key(b).total_cmp(&key(a)));
+}
+
+/// Each part's share of the whole; infinite parts share it equally.
+pub fn share(parts: &[f64]) -> impl Fn(VarId) -> f64 {
+    let (whole, infinite) = (parts.iter().sum::<f64>(), parts.iter().filter(|part| part.is_infinite()).count());
+    move |id| match infinite {
+        0 if whole == 0.0 => 0.0,
+        0 => parts[id] / whole,
+        _ => f64::from(parts[id].is_infinite()) / infinite as f64,
+    }
+}
+
+/// The subsystem that holds a definition, or nothing.
+pub fn subsystem_name(model: &Model, conditional: ConditionalId) -> Name {
+    model.conditional(conditional).subsystem.map(|id| model.subsystems()[id].name.clone()).unwrap_or_default()
+}
+
+/// The table of ranked arcs, with the columns that apply.
+pub fn arcs_table(model: &Model, arcs: &[ArcCost]) -> Table {
+    let mut table = Table::new("arcs")
+        .text("from", arcs.iter().map(|arc| model.name(arc.from).clone()))
+        .text("to", arcs.iter().map(|arc| model.name(arc.to).clone()))
+        .numbers("coef", arcs.iter().map(|arc| arc.coef))
+        .numbers("kl", arcs.iter().map(|arc| arc.kl));
+    let mut caption = "`kl` is the information lost by removing the arc, with every mean held".to_string();
+    if arcs.iter().any(|arc| !arc.kl_refit.is_nan()) {
+        table = table.numbers("kl_refit", arcs.iter().map(|arc| arc.kl_refit));
+        caption += "; `kl_refit`, once the other parents and the noise take over";
+    }
+    if !model.is_linear() {
+        table = table.numbers("mcse", arcs.iter().map(|arc| arc.mcse));
+        caption = "`kl` is the information lost by holding the parent at its mean, averaged over draws".into();
+    }
+    if model.has_shared() {
+        table = table.text("subsystem", arcs.iter().map(|arc| subsystem_name(model, arc.conditional)));
+    }
+    table.caption(caption)
+}
+
+/// A note on the divergences that are infinite or undefined, if there are any.
+pub fn extreme_notes(model: &Model, divergences: impl Iterator<Item = f64> + Clone) -> impl Iterator<Item = String> {
+    let infinite = "an infinite divergence means that the change breaks an exact relation, such as one with `var 0`";
+    let undefined = match model.is_linear() {
+        true => "a divergence is undefined where the change would leave the model with no joint distribution",
+        false => "a divergence is undefined where the parent's mean takes the definition outside its domain",
+    };
+    let notes =
+        [(divergences.clone().any(f64::is_infinite), infinite), (divergences.into_iter().any(f64::is_nan), undefined)];
+    notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_string())
+}
+
+/// The table of a divergence's parts, largest first, and their bars.
+pub fn nodes(model: &Model, parts: &[f64], ids: impl Iterator<Item = VarId>) -> (Table, Figure) {
+    let mut ids: Vec<VarId> = ids.collect();
+    rank(&mut ids, |&id| parts[id]);
+    let table = Table::new("nodes")
+        .caption("the part of `kl` that comes from each variable's conditional")
+        .text("variable", model.names(ids.iter().copied()))
+        .numbers("kl", ids.iter().map(|&id| parts[id]));
+    let bars = Bars::new("divergence", ids.iter().map(|&id| (model.name(id).as_str(), parts[id])));
+    (table, Figure::new("Divergence by variable", bars))
+}

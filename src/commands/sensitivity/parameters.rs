@@ -1,0 +1,65 @@
+//! `sensitivity parameters`: every number of the model, ranked by what it does to one target.
+
+use super::common::{describe, extreme_notes, rank, subsystem_name};
+use crate::commands::inference::notes::describe_model;
+use crate::commands::{Call, Command, Keyword, Opt, Takes};
+use crate::error::Result;
+use crate::model::VarId;
+use crate::report::figure::{Bars, Figure};
+use crate::report::{Report, Table};
+use crate::sensitivity::{self, Focus, ParameterEffect};
+
+pub const COMMAND: Command = Command {
+    name: "sensitivity parameters",
+    clauses: &[Keyword::Given],
+    options: &[
+        Opt::new("target", Takes::Variable, "the variable of interest; required"),
+        Opt::new("step", Takes::Number, "the relative error; a mean moves by this many standard deviations").or("0.1"),
+    ],
+    summary: "every coefficient, mean and noise, ranked by what an error in it does to a target",
+    details: "Each coefficient and noise in turn is multiplied by 1 + `step`, and each mean moves by `step` of its \
+        variable's standard deviation before any evidence. All other means are held, as under `perturb`. `kl` is the \
+        divergence between the target's posteriors, and `d_mean` and `d_sd` are the changes in its mean and standard \
+        deviation. They are exact for that step, not derivatives.",
+    results: "the target's `mean` and `sd`, `parameters(parameter, value, kl, d_mean, d_sd)`",
+    example: "A ~ var 1; B ~ var 4\nC <- A + 0.2*B ~ var 1\nD <- 2*C ~ var 3\nsensitivity parameters target=A given D=4",
+    figure: true,
+    run,
+    ..Command::BASE
+};
+
+fn run(call: &mut Call) -> Result<Report> {
+    let (solver, model, step) = (call.solver()?, call.model()?, call.get::<f64>("step"));
+    let target: VarId = call.require("target")?;
+    if step <= -1.0 {
+        let error = call.usage("a `step` of -1 or less would leave no noise".into(), call.span_of("step"));
+        return Err(error.help("`step=-0.1` makes each number a tenth smaller"));
+    }
+    let focus = Focus { target: &[target], given: call.given() };
+    let mut effects = sensitivity::parameter_effects(solver, focus, step, call.watch())?;
+    rank(&mut effects, |effect| effect.shift.kl);
+    let label = |effect: &ParameterEffect| effect.change.parameter.label(model, effect.change.conditional);
+    let mut table = Table::new("parameters")
+        .caption(format!("each in turn grows by {step} of itself (a mean, by {step} standard deviations)"))
+        .text("parameter", effects.iter().map(label))
+        .numbers("value", effects.iter().map(|effect| effect.value))
+        .numbers("kl", effects.iter().map(|effect| effect.shift.kl))
+        .numbers("d_mean", effects.iter().map(|effect| effect.shift.d_mean + 0.0))
+        .numbers("d_sd", effects.iter().map(|effect| effect.shift.d_sd + 0.0));
+    if model.has_shared() {
+        table = table.text("subsystem", effects.iter().map(|effect| subsystem_name(model, effect.change.conditional)));
+    }
+    let posterior = solver.posterior(call.question(), call.watch())?;
+    let mut report = Report::new(format!("What an error in each parameter would do to {}", describe(model, focus)))
+        .value("mean", posterior.mean(target))
+        .value("sd", posterior.variance_of(&[(target, 1.0)]).sqrt())
+        .table(table)
+        .notes(extreme_notes(model, effects.iter().map(|effect| effect.shift.kl)));
+    if call.wants_figure() {
+        let bars = effects.iter().map(|effect| (label(effect), effect.shift.kl));
+        let title = report.summary.replace('`', "");
+        report = report.figure(Figure::new(title, Bars::new(format!("divergence from a step of {step}"), bars)));
+    }
+    describe_model(call, &mut report)?;
+    Ok(report)
+}

@@ -1,0 +1,9 @@
+//! Sensitivity, comparison, prediction and imputation.
+
+mod arcs;
+mod compare;
+mod dense;
+mod distributions;
+mod perturb;
+mod properties;
+mod random;
