@@ -47,9 +47,7 @@ pub fn moved(model: &Model, evidence: &[(VarId, f64)], moments: &Moments, watch:
             Err(DependencyError::MissingParent { .. } | DependencyError::NoJoint(_)) => continue,
             joint => joint?,
         };
-        let given: Vec<_> =
-            evidence.iter().filter_map(|&(variable, value)| Some((study.place(variable)?, value))).collect();
-        let posterior = joint.factor.condition(&given, watch)?;
+        let posterior = joint.factor.condition(&study.evidence(evidence), watch)?;
         let pairs = study.variables.iter().enumerate().filter_map(|(own, &variable)| Some((own, places[variable]?)));
         let (own, reached): (Vec<usize>, Vec<usize>) = pairs.unzip();
         let variables: Vec<VarId> = own.iter().map(|&place| study.variables[place]).collect();

@@ -1,7 +1,7 @@
 //! The groups of definitions that each describe one joint, and what joining them assumes.
 
 use super::{DependencyError, Result};
-use crate::model::{ConditionalId, Model, Name, SubsystemId, VarId};
+use crate::model::{Conditional, ConditionalId, Kind, Model, Name, Parts, SubsystemId, VarId};
 use crate::suggest::names;
 
 /// Definitions that are conditional on each other's variables: a subsystem of a model with shared
@@ -57,8 +57,23 @@ impl Study {
         (0..self.variables.len()).filter(|&place| model.conditionals_of(self.variables[place]).len() > 1).collect()
     }
 
+    /// The part of some evidence that is on its variables, by their places.
+    pub fn evidence(&self, evidence: &[(VarId, f64)]) -> Vec<(usize, f64)> {
+        evidence.iter().filter_map(|&(variable, value)| Some((self.place(variable)?, value))).collect()
+    }
+
+    /// The study as a GDN of its own, in which variables and conditionals are numbered by their places.
+    pub fn model(&self, model: &Model) -> Result<Model> {
+        self.require_own_parents(model)?;
+        let renumbered = |&id: &ConditionalId| {
+            let Conditional { variable, law, .. } = model.conditional(id);
+            (model.variables()[*variable].clone(), law.renumber(&|parent| self.place(parent).unwrap_or_default()))
+        };
+        Ok(Model::new(Parts::from_laws(Kind::Gdn, self.conditionals.iter().map(renumbered)))?)
+    }
+
     /// Fails unless it defines every parent that it uses.
-    pub fn require_own_parents(&self, model: &Model) -> Result<()> {
+    pub(super) fn require_own_parents(&self, model: &Model) -> Result<()> {
         for conditional in self.conditionals.iter().map(|&id| model.conditional(id)) {
             if let Some(parent) = conditional.law.parents().into_iter().find(|&parent| self.place(parent).is_none()) {
                 let study = match self.subsystem {

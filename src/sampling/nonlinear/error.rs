@@ -1,0 +1,51 @@
+//! Why a model that is not linear cannot be sampled.
+
+use miette::Diagnostic;
+use thiserror::Error;
+
+use crate::model::{ModelError, Name};
+use crate::suggest::names;
+
+/// A fault in evaluating or sampling a law.
+#[derive(Clone, Debug, Error, Diagnostic)]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum NonlinearError {
+    #[error("the definition of `{variable}` has no finite value{place}")]
+    #[diagnostic(code(gbn::sampling::domain))]
+    Domain {
+        variable: Name,
+        /// Its parents' values, as in " at `X` = -1".
+        place: String,
+        #[help]
+        help: &'static str,
+    },
+
+    #[error("the evidence on `{0}` is impossible")]
+    #[diagnostic(
+        code(gbn::evidence::impossible),
+        help(
+            "no values of its parents were found that give it any probability; check the value, and give `{0}` some noise if it has `var 0`"
+        )
+    )]
+    Impossible(Name),
+
+    #[error("no one subsystem has all of {}, which the evidence is on", names(.0))]
+    #[diagnostic(
+        code(gbn::sampling::split_evidence),
+        help(
+            "subsystems that are not linear are pooled under evidence from one of them; `gibbs shared=turns` takes any evidence"
+        )
+    )]
+    SplitEvidence(Vec<Name>),
+
+    #[error("the draws of {} still depend on their start after {sweeps} sweeps, so they do not converge", names(.variables))]
+    #[diagnostic(
+        code(gbn::sampling::unconverged),
+        help("look for separate modes or a nearly collinear variable in their subsystem, or use `gibbs shared=turns`")
+    )]
+    Unforgetting { variables: Vec<Name>, sweeps: usize },
+
+    #[error(transparent)]
+    #[diagnostic(transparent)]
+    Model(#[from] ModelError),
+}

@@ -1,0 +1,62 @@
+//! Sampling models whose laws are not all linear: any mean, trees, and binary and categorical variables.
+//!
+//! Each law is compiled once. A GBN is then sampled under its posterior, and a GDN from its
+//! definitions as written.
+
+mod compiled;
+mod error;
+mod laws;
+mod local;
+mod network;
+mod pooled;
+mod posterior;
+mod pseudo;
+mod score;
+
+pub use compiled::{Compiled, OutOfDomain, Scratch};
+pub use error::NonlinearError;
+pub use laws::Laws;
+pub use local::Local;
+
+use super::chain::Kernel;
+use crate::dependency::{Scan, ScanOptions, Shared};
+use crate::error::Result;
+use crate::gaussian::GaussianError;
+use crate::model::{Kind, Model, VarId};
+use network::Network;
+use pooled::Pooled;
+use pseudo::Pseudo;
+
+/// The sampler of a model, `given` evidence, with some variables `set` by intervention.
+pub fn kernel<'a>(
+    model: &'a Model,
+    options: &ScanOptions,
+    given: &[(VarId, f64)],
+    set: &[(VarId, f64)],
+) -> Result<Box<dyn Kernel + 'a>> {
+    if options.scan == Scan::Ensemble {
+        let help = "an ensemble weighs the exact limits of linear scans; `scan=shuffle` also averages over orders";
+        model.require_linear().map_err(|error| crate::error::Error::from(error).help(help))?;
+    }
+    Ok(match model.kind() {
+        Kind::Gbn => Box::new(Network::new(model, options, given, set)?),
+        Kind::Gdn if !set.is_empty() => return Err(GaussianError::NotAGbn.into()),
+        Kind::Gdn if model.has_shared() && options.shared == Shared::Pooled => {
+            Box::new(Pooled::new(model, options, given)?)
+        }
+        Kind::Gdn => Box::new(Pseudo::new(model, options.scan, options.update_order(model)?, given)?),
+    })
+}
+
+/// A sampler whose sweeps are independent draws, for a GBN whose evidence has no free ancestor.
+pub fn forward<'a>(
+    model: &'a Model,
+    given: &[(VarId, f64)],
+    set: &[(VarId, f64)],
+) -> Result<Option<Box<dyn Kernel + 'a>>> {
+    if model.kind() == Kind::Gdn {
+        return Ok(None);
+    }
+    let network = Network::new(model, &ScanOptions::default(), given, set)?;
+    Ok(network.sites.is_empty().then(|| Box::new(network) as _))
+}

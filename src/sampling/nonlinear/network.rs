@@ -1,0 +1,151 @@
+//! The plan for sampling a GBN under evidence: which variables a chain must move, what each move
+//! touches, and which can simply be drawn forward.
+
+use super::local::levels;
+use super::{Compiled, Laws};
+use crate::dependency::{Scan, ScanOptions};
+use crate::error::Result;
+use crate::model::{ConditionalId, Domain, Law, Linear, Model, VarId};
+use crate::numeric::reserve;
+
+/// How a variable gets its value.
+#[derive(Clone, Debug)]
+pub(super) enum Role {
+    /// By `do`, or by evidence that a solved parent always meets.
+    Fixed,
+    /// By evidence.
+    Observed,
+    /// From its parents after each sweep, since no evidence descends from it.
+    Forward,
+    /// By the chain's moves.
+    Free,
+    /// As its mean plus a multiple of a standard normal, which is 0 where the law has `var 0`. The chain
+    /// moves that normal, since the value itself would pin the parents down.
+    Derived,
+    /// From an equation: evidence on a child that is a sum without noise.
+    Solved(Compiled),
+}
+
+/// One thing that the chain moves.
+#[derive(Debug)]
+pub(super) struct Site {
+    pub variable: VarId,
+    /// Its place in the state: the variable's, or that of a derived variable's normal.
+    pub slot: usize,
+    /// Its number of values; 0 if it is continuous.
+    pub levels: usize,
+    /// The other variables whose value or density it changes, ancestors first.
+    pub affected: Vec<VarId>,
+}
+
+/// A GBN with its evidence and interventions.
+pub(super) struct Network {
+    pub laws: Laws,
+    /// Each variable's conditional.
+    pub ids: Vec<ConditionalId>,
+    pub roles: Vec<Role>,
+    /// A state with the held values in place: the variables, then a normal for each.
+    pub blank: Vec<f64>,
+    /// The evidence and its ancestors, ancestors first.
+    pub relevant: Vec<VarId>,
+    /// The variables drawn forward, in that order too.
+    pub forward: Vec<VarId>,
+    /// In the order of a fixed scan.
+    pub sites: Vec<Site>,
+    pub scan: Scan,
+}
+
+impl Network {
+    pub fn new(model: &Model, options: &ScanOptions, given: &[(VarId, f64)], set: &[(VarId, f64)]) -> Result<Self> {
+        let laws = Laws::new(model)?;
+        let order = model.order().unwrap_or_default();
+        let (mut roles, mut blank) = (vec![Role::Forward; model.len()], vec![0.0; 2 * model.len()]);
+        for (held, role) in [(given, Role::Observed), (set, Role::Fixed)] {
+            held.iter().for_each(|&(variable, value)| (roles[variable], blank[variable]) = (role.clone(), value));
+        }
+        for &variable in order.iter().rev() {
+            let informs = |&child: &VarId| !matches!(roles[child], Role::Fixed | Role::Forward);
+            if matches!(roles[variable], Role::Forward) && model.children(variable).iter().any(informs) {
+                roles[variable] = if model.law(variable).is_deterministic() { Role::Derived } else { Role::Free };
+            }
+        }
+        let mut ranks = vec![0; model.len()];
+        order.iter().enumerate().for_each(|(rank, &variable)| ranks[variable] = rank);
+        let mut readers: Vec<Vec<VarId>> = vec![Vec::new(); model.len()];
+        for &variable in order {
+            if let Some((parent, rule)) = solve_for_parent(model, variable, blank[variable], &roles, &ranks) {
+                rule.terms.iter().for_each(|term| readers[term.0].push(parent));
+                roles[parent] = Role::Solved(Compiled::new(&Law::Linear(rule)).unwrap_or_default());
+                roles[variable] = Role::Fixed;
+            }
+        }
+        let moving = order.iter().filter(|&&variable| !matches!(roles[variable], Role::Fixed));
+        let (forward, relevant): (Vec<VarId>, Vec<VarId>) =
+            moving.partition(|&&variable| matches!(roles[variable], Role::Forward));
+        for &variable in &relevant {
+            model.parents(variable).iter().for_each(|&parent| readers[parent].push(variable));
+        }
+        let sites = sites(model, options, &roles, &readers, &ranks)?;
+        let ids = (0..model.len()).map(|variable| model.conditionals_of(variable)[0]).collect();
+        Ok(Self { laws, ids, roles, blank, relevant, forward, sites, scan: options.scan })
+    }
+
+    /// The place in the state of a derived variable's normal.
+    pub fn normal_slot(&self, variable: VarId) -> usize {
+        self.roles.len() + variable
+    }
+}
+
+/// If `variable` is an observed sum without noise, its last unknown parent in terms of the others.
+fn solve_for_parent(
+    model: &Model,
+    variable: VarId,
+    value: f64,
+    roles: &[Role],
+    ranks: &[usize],
+) -> Option<(VarId, Linear)> {
+    let law =
+        model.law(variable).linear().filter(|law| law.noise == 0.0 && matches!(roles[variable], Role::Observed))?;
+    let unknown =
+        law.terms.iter().filter(|term| term.1 != 0.0 && !matches!(roles[term.0], Role::Fixed | Role::Observed));
+    let &(parent, weight) = unknown.max_by_key(|term| ranks[term.0])?;
+    let terms =
+        law.terms.iter().filter(|term| term.0 != parent).map(|&(other, coef)| (other, -coef / weight)).collect();
+    let can_move = matches!(roles[parent], Role::Free) && *model.domain(parent) == Domain::Continuous;
+    can_move.then(|| (parent, Linear { intercept: (value - law.intercept) / weight, terms, noise: 0.0 }))
+}
+
+/// `readers` has, for each variable, those whose law or equation mentions it.
+fn sites(
+    model: &Model,
+    options: &ScanOptions,
+    roles: &[Role],
+    readers: &[Vec<VarId>],
+    ranks: &[usize],
+) -> Result<Vec<Site>> {
+    let (mut sites, mut last_seen, mut stored) = (Vec::new(), vec![usize::MAX; model.len()], 0_usize);
+    let has_noise = |variable| model.law(variable).leaves().iter().any(|leaf| !leaf.is_deterministic());
+    for variable in options.update_order(model)?.into_iter().map(|id| model.conditional(id).variable) {
+        let (slot, mut waiting) = match roles[variable] {
+            Role::Free => (variable, readers[variable].clone()),
+            Role::Derived if has_noise(variable) => (model.len() + variable, vec![variable]),
+            _ => continue,
+        };
+        let mut affected = Vec::new();
+        while let Some(reader) = waiting.pop() {
+            if std::mem::replace(&mut last_seen[reader], variable) != variable {
+                affected.push(reader);
+                if matches!(roles[reader], Role::Derived | Role::Solved(_)) {
+                    waiting.extend(&readers[reader]);
+                }
+            }
+        }
+        affected.sort_unstable_by_key(|&reader| ranks[reader]);
+        if (stored + affected.len()).leading_zeros() < stored.leading_zeros() {
+            reserve("the ties between variables without noise", 2.0 * stored as f64)?;
+        }
+        stored += affected.len();
+        sites.push(Site { variable, slot, levels: levels(model.domain(variable)), affected });
+    }
+    Ok(sites)
+}
