@@ -35,7 +35,8 @@ pub struct Rate {
 }
 
 impl Rate {
-    pub(super) const UNKNOWN: Self = Self { value: f64::NAN, settled: false };
+    /// A rate that cannot be computed.
+    pub const UNKNOWN: Self = Self { value: f64::NAN, settled: false };
 
     /// Whether it is 1, within rounding, or more.
     pub(super) fn diverges(self) -> bool {

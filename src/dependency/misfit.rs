@@ -2,7 +2,10 @@
 
 use nalgebra::DMatrix;
 
-use super::studies;
+use super::schedule::held;
+use super::{Result, studies};
+use crate::gaussian::Factor;
+use crate::numeric::Watch;
 use crate::model::{Kind, Linear, Model, VarId};
 use crate::numeric::dense::Cholesky;
 
@@ -21,16 +24,26 @@ pub struct Moments {
 }
 
 impl Moments {
+    /// The moments of some variables of a Gaussian.
+    pub fn of(joint: &Factor, variables: Vec<VarId>, watch: &Watch) -> Result<Self> {
+        let mean = variables.iter().map(|&variable| joint.mean(variable)).collect();
+        Ok(Self { covariance: joint.covariance(&variables, watch)?, mean, variables })
+    }
+
+    /// The moments of some variables, each of which is among these or is held by the evidence.
+    pub fn select(&self, model: &Model, variables: &[VarId], evidence: &[(VarId, f64)]) -> Self {
+        let (places, held) = (self.places(model), held(model, evidence));
+        let mean = |&variable: &VarId| places[variable].map(|at| self.mean[at]).or(held[variable]).unwrap_or(f64::NAN);
+        let cell = |i: usize, j: usize| places[variables[i]].zip(places[variables[j]]).map_or(0.0, |at| self.covariance[at]);
+        let covariance = DMatrix::from_fn(variables.len(), variables.len(), cell);
+        Self { variables: variables.to_vec(), mean: variables.iter().map(mean).collect(), covariance }
+    }
+
     /// Where each of a model's variables stands, if it is among these.
-    pub fn places(&self, model: &Model) -> Vec<Option<usize>> {
+    fn places(&self, model: &Model) -> Vec<Option<usize>> {
         let mut places = vec![None; model.len()];
         self.variables.iter().enumerate().for_each(|(place, &variable)| places[variable] = Some(place));
         places
-    }
-
-    /// The covariance of the variables at these places.
-    pub fn block(&self, places: &[usize]) -> DMatrix<f64> {
-        block(&self.covariance, places, places)
     }
 }
 
@@ -73,7 +86,7 @@ pub fn incompatibility(model: &Model, evidence: &[(VarId, f64)], moments: &Momen
             parents.chain(study.variables.iter().copied()).filter_map(|at| places[at]).collect();
         scope.sort_unstable();
         scope.dedup();
-        let whitener = Cholesky::new(moments.block(&scope)).ok()?.inverse_lower();
+        let whitener = Cholesky::new(block(&moments.covariance, &scope, &scope)).ok()?.inverse_lower();
         for conditional in conditionals {
             let law = conditional.law.linear()?;
             if let Some(place) = places[conditional.variable] {

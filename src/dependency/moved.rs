@@ -1,6 +1,6 @@
 //! How far a sampler's limit lies from each subsystem's own joint.
 
-use super::{DependencyError, Moments, Result, studies};
+use super::{DependencyError, Moments, Result, Study, studies};
 use crate::model::{Model, Name, VarId};
 use crate::numeric::Watch;
 use crate::numeric::dense::Cholesky;
@@ -21,8 +21,10 @@ pub struct Moved {
 }
 
 impl Moved {
-    /// Compares two sets of moments of the same variables.
-    pub fn between(subsystem: Name, own: &Moments, new: &Moments) -> Self {
+    /// Compares a study's `own` moments, of variables numbered by their places, with those `reached`.
+    pub fn new(model: &Model, study: &Study, own: &Moments, reached: &Moments) -> Self {
+        let variables: Vec<VarId> = own.variables.iter().map(|&place| study.variables[place]).collect();
+        let (subsystem, new) = (study.name(model), &reached.select(model, &variables, &[]));
         let sd = |moments: &Moments, at: usize| moments.covariance[(at, at)].sqrt();
         let correlation = |moments: &Moments, i, j| moments.covariance[(i, j)] / sd(moments, i) / sd(moments, j);
         let mut moved = Self { subsystem, kl: divergence(own, new).unwrap_or(f64::NAN), ..Self::default() };
@@ -40,25 +42,15 @@ impl Moved {
 /// own part of the evidence. A subsystem with no joint of its own is left out.
 pub fn moved(model: &Model, evidence: &[(VarId, f64)], moments: &Moments, watch: &Watch) -> Result<Vec<Moved>> {
     model.require_linear()?;
-    let places = moments.places(model);
     let mut rows = Vec::new();
     for study in studies(model) {
         let joint = match study.reconcile(model, watch) {
             Err(DependencyError::MissingParent { .. } | DependencyError::NoJoint(_)) => continue,
             joint => joint?,
         };
-        let posterior = joint.factor.condition(&study.evidence(evidence), watch)?;
-        let pairs = study.variables.iter().enumerate().filter_map(|(own, &variable)| Some((own, places[variable]?)));
-        let (own, reached): (Vec<usize>, Vec<usize>) = pairs.unzip();
-        let variables: Vec<VarId> = own.iter().map(|&place| study.variables[place]).collect();
-        let mean = own.iter().map(|&place| posterior.mean(place)).collect();
-        let own = Moments { variables: variables.clone(), mean, covariance: posterior.covariance(&own, watch)? };
-        let new = Moments {
-            variables,
-            mean: reached.iter().map(|&at| moments.mean[at]).collect(),
-            covariance: moments.block(&reached),
-        };
-        rows.push(Moved::between(study.name(model), &own, &new));
+        let places = moments.variables.iter().filter_map(|&variable| study.place(variable)).collect();
+        let own = Moments::of(&joint.factor.condition(&study.evidence(evidence), watch)?, places, watch)?;
+        rows.push(Moved::new(model, &study, &own, moments));
     }
     Ok(rows)
 }

@@ -18,7 +18,7 @@ pub use error::NonlinearError;
 pub use laws::Laws;
 pub use local::Local;
 
-use super::chain::Kernel;
+use super::Kernel;
 use crate::dependency::{Scan, ScanOptions, Shared};
 use crate::error::Result;
 use crate::gaussian::GaussianError;

@@ -12,7 +12,7 @@ use crate::dependency::{ScanOptions, Study, studies};
 use crate::error::Result;
 use crate::model::{Model, VarId};
 use crate::numeric::random::{Stream, derive_seed, stream};
-use crate::sampling::chain::{Chain, Kernel, unshared};
+use crate::sampling::{Chain, Kernel, unshared};
 
 /// How many pairs of chains are coupled to measure how long a start is remembered.
 const COUPLINGS: u64 = 24;

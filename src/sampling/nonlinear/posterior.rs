@@ -14,7 +14,7 @@ use super::{Local, NonlinearError, OutOfDomain, Scratch};
 use crate::error::Result;
 use crate::model::VarId;
 use crate::numeric::random::{Stream, stream};
-use crate::sampling::chain::{Chain, Kernel, Picks, unshared};
+use crate::sampling::{Chain, Kernel, Picks, unshared};
 
 /// The most widths that a slice steps out by.
 const STEPS_OUT: u32 = 16;

@@ -8,7 +8,7 @@ use crate::dependency::Scan;
 use crate::error::Result;
 use crate::model::{ConditionalId, Model, VarId};
 use crate::numeric::random::{Stream, stream};
-use crate::sampling::chain::{Chain, Kernel, Picks, unshared};
+use crate::sampling::{Chain, Kernel, Picks, unshared};
 
 /// Where a start's numbers begin, and by how many standard deviations they are pushed from their means.
 /// The later ones are tried if a law leaves its domain.

@@ -1,0 +1,91 @@
+//! `reconcile`: the one joint that best stands for a dependency network.
+
+use super::compatibility::subsystem_name;
+use super::stationary::require_linear;
+use crate::commands::inference::{joint, marginals};
+use crate::commands::{Call, Command, Keyword, Opt, Takes};
+use crate::dependency::{self, Reconciled};
+use crate::error::{Error, Result};
+use crate::model::{Kind, Law, Model, Parts, VarId};
+use crate::report::{Report, Table};
+use crate::session::Change;
+
+pub const COMMAND: Command = Command {
+    name: "reconcile",
+    clauses: &[Keyword::As],
+    options: &[
+        Opt::new("population", Takes::Subsystem, "the subsystem that alone supplies the distribution of its shared variables"),
+        joint::MATRIX,
+        marginals::LEVEL,
+    ],
+    summary: "the one joint that best stands for the model",
+    details: "Without shared variables this is the Gaussian with the least `incompatibility`, which no scan can beat. \
+              Subsystems that share variables are reconciled one by one, and then fused by maximum likelihood, each \
+              weighted by its `rows`. `as` keeps the joint as a GBN, whose arcs only describe it and are not causal.",
+    results: "`incompatibility`, `marginals(variable, mean, sd, lower, upper)`, `[covariance]`, \
+              `shared(variable, subsystem, rows, mean, sd, fused_mean)`",
+    example: "kind gdn\nX <- 0.5*Y ~ var 1\nY <- 0.8*X ~ var 1\nreconcile as nearest",
+    figure: true,
+    run,
+    ..Command::BASE
+};
+
+fn run(call: &mut Call) -> Result<Report> {
+    let (model, watch) = (call.model()?, call.watch());
+    require_linear(model)?;
+    let population = call.find("population");
+    let own;
+    let reconciled: &Reconciled = if population.is_some() || model.kind() == Kind::Gbn {
+        own = dependency::reconcile(model, population, watch).map_err(|error| Error::from(error).at(call.span_of("population")))?;
+        &own
+    } else {
+        &*call.solver()?.reconciled(watch)?
+    };
+    let summary = match (reconciled.compatible, model.has_shared()) {
+        (true, _) => "The joint that has exactly these conditionals",
+        (false, true) => "The subsystems, fused by maximum likelihood",
+        (false, false) => "The joint that is least incompatible with these conditionals",
+    };
+    let variables: Vec<VarId> = (0..model.len()).collect();
+    let mut report = joint::report_joint(call, summary.into(), &reconciled.factor, &variables)?
+        .value("incompatibility", reconciled.incompatibility)
+        .notes(dependency::assumption(model))
+        .notes(missing_rows(model));
+    if model.has_shared() {
+        report = report.table(shared_table(model, reconciled));
+    }
+    if let Some(name) = call.alias().cloned() {
+        report = report.note(format!("kept as the GBN `{name}`; `use {name}` selects it"));
+        call.change(Change::Keep { name, model: as_gbn(model, reconciled)?, select: false });
+    }
+    Ok(report)
+}
+
+fn missing_rows(model: &Model) -> Option<String> {
+    let (with, without): (Vec<_>, Vec<_>) = model.subsystems().iter().partition(|subsystem| subsystem.rows.is_some());
+    let names = crate::suggest::names(without.iter().map(|subsystem| &subsystem.name));
+    (model.has_shared() && !with.is_empty() && !without.is_empty())
+        .then(|| format!("`rows` is not given for {names}, and is taken as the mean of the others"))
+}
+
+fn shared_table(model: &Model, Reconciled { shared, factor, .. }: &Reconciled) -> Table {
+    Table::new("shared")
+        .caption("What each subsystem alone says of the shared variables")
+        .text("variable", model.names(shared.iter().map(|row| row.variable)))
+        .text("subsystem", shared.iter().map(|row| subsystem_name(model, row.subsystem)))
+        .numbers("rows", shared.iter().map(|row| row.rows))
+        .numbers("mean", shared.iter().map(|row| row.mean))
+        .numbers("sd", shared.iter().map(|row| row.sd))
+        .numbers("fused_mean", shared.iter().map(|row| factor.mean(row.variable)))
+}
+
+/// The joint as a GBN. Its order of variables is arbitrary, so no arc's direction is known.
+fn as_gbn(model: &Model, Reconciled { factor, .. }: &Reconciled) -> Result<Model> {
+    if model.kind() == Kind::Gbn {
+        return Ok(model.clone());
+    }
+    let laws = (0..model.len()).map(|variable| Law::Linear(factor.law(variable)));
+    let parts = Parts::from_laws(Kind::Gbn, model.variables().iter().cloned().zip(laws));
+    let unoriented = (0..model.len()).flat_map(|to| factor.parents(to).map(move |(from, _)| (from, to))).collect();
+    Ok(Model::new(Parts { unoriented, fitted: model.is_fitted(), ..parts })?)
+}

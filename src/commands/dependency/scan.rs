@@ -1,0 +1,122 @@
+//! The options that choose a scan, and the notes on one, for `gibbs`, `stationary` and `scans`.
+
+use crate::commands::{Call, Opt, Takes};
+use crate::dependency::{self, Ensemble, Moments, Moved, Place, Scan, ScanOptions, Shared};
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::report::{Report, Table};
+use crate::suggest::count;
+use crate::syntax::ast;
+
+/// `scan=`.
+pub const SCAN: Opt = Opt::new(
+    "scan",
+    Takes::Choice(&["random", "shuffle", "fixed", "ordered", "ensemble"]),
+    "how a sweep picks its updates; `ordered` is `fixed` with `shared=turns`",
+);
+/// `order=`.
+pub const ORDER: Opt = Opt::new(
+    "order",
+    Takes::Expression("[NAME, …]"),
+    "the variables or subsystems that a fixed scan updates first; the others follow as written",
+);
+/// `shared=`.
+pub const SHARED: Opt = Opt::new(
+    "shared",
+    Takes::Choice(&["pooled", "turns"]),
+    "whether a shared variable is drawn from all its subsystems at once, or from each in turn",
+);
+/// `orders=`.
+pub const ORDERS: Opt =
+    Opt::new("orders", Takes::Count(1, 100_000), "the random orders in an ensemble of more than 6 updates").or("100");
+
+/// Reads the four options. `order` without `scan` means a fixed scan.
+pub fn read(call: &Call) -> Result<ScanOptions> {
+    let name = if call.has("order") && !call.has("scan") { "fixed" } else { call.get("scan") };
+    let scan = match name {
+        "random" => Scan::Random,
+        "shuffle" => Scan::Shuffle,
+        "ensemble" => Scan::Ensemble,
+        _ => Scan::Fixed,
+    };
+    let clash = |option: &str, help: &str| {
+        let error = Error::new("gbn::option::clash", format!("this `{option}` does not go with `scan={name}`"));
+        Err(error.at(call.span_of(option)).help(help))
+    };
+    let mut options = ScanOptions { scan, ..read_common(call)? };
+    if call.has("order") && scan != Scan::Fixed {
+        return clash("order", "only `scan=fixed` and `scan=ordered` keep to an order");
+    }
+    if call.has("orders") && scan != Scan::Ensemble {
+        return clash("orders", "it is the size of `scan=ensemble`");
+    }
+    if name == "ordered" {
+        if call.has("shared") && options.shared == Shared::Pooled {
+            return clash("shared", "the ordered sampler takes turns; `scan=fixed` pools");
+        }
+        options.shared = Shared::Turns;
+    }
+    if scan == Scan::Ensemble {
+        options.seed = call.seed();
+    }
+    Ok(options)
+}
+
+/// Reads `order`, `shared` and `orders`.
+pub(super) fn read_common(call: &Call) -> Result<ScanOptions> {
+    let model = call.model()?;
+    let items = call.written("order").map_or(&[][..], ast::Expr::items);
+    let options = ScanOptions {
+        shared: if call.find("shared") == Some("turns") { Shared::Turns } else { Shared::Pooled },
+        order: items.iter().map(|item| place(model, item)).collect::<Result<_>>()?,
+        orders: call.get("orders"),
+        ..ScanOptions::default()
+    };
+    if !items.is_empty() {
+        options.update_order(model).map_err(|error| Error::from(error).at(call.span_of("order")))?;
+    }
+    Ok(options)
+}
+
+fn place(model: &Model, item: &ast::Expr) -> Result<Place> {
+    let Some(word) = item.word() else {
+        return Err(Error::new("gbn::option::value", "`order` lists the names of variables or subsystems").at(item.span));
+    };
+    let subsystems = model.subsystems().iter().map(|subsystem| &subsystem.name);
+    let subsystem = || subsystems.clone().position(|name| *name == word.text).map(Place::Subsystem);
+    model.find(&word.text).map(Place::Variable).or_else(subsystem).ok_or_else(|| {
+        let known = model.variables().iter().map(|variable| &variable.name).chain(subsystems.clone());
+        Error::unknown("variable", &word.text, known).at(item.span)
+    })
+}
+
+/// What an ensemble is made of.
+pub fn ensemble_note(ensemble: &Ensemble) -> String {
+    let mixed = format!("the ensemble mixes the limits of {}", count(ensemble.members.len(), "order"));
+    match ensemble.diverged {
+        0 => mixed,
+        diverged => format!("{mixed}, and leaves out {diverged} that cannot converge"),
+    }
+}
+
+/// Adds what joining subsystems assumes and, if they take turns, how far that moved each of them from
+/// the `moments` that the sampler reached.
+pub fn report_shared(report: Report, call: &Call, options: &ScanOptions, moments: Option<&Moments>) -> Result<Report> {
+    let model = call.model()?;
+    if !model.has_shared() || options.shared == Shared::Pooled {
+        return Ok(report.notes(dependency::assumption(model)));
+    }
+    let report = report.note("taking turns distorts even subsystems that agree; `shared=pooled` does not");
+    let Some(moments) = moments.filter(|_| model.is_linear()) else { return Ok(report) };
+    Ok(report.table(moved_table(&dependency::moved(model, call.given(), moments, call.watch())?)))
+}
+
+fn moved_table(rows: &[Moved]) -> Table {
+    Table::new("moved")
+        .caption("How far the turns moved each subsystem from its own joint: the largest change in a mean (in sds), an sd (relative) and a correlation")
+        .text("subsystem", rows.iter().map(|row| row.subsystem.clone()))
+        .numbers("kl", rows.iter().map(|row| row.kl))
+        .numbers("mean", rows.iter().map(|row| row.mean))
+        .numbers("sd", rows.iter().map(|row| row.sd))
+        .numbers("correlation", rows.iter().map(|row| row.correlation))
+}
