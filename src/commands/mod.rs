@@ -1,6 +1,7 @@
 //! The commands: a file each, with its declaration and its call into the numerics.
 
 mod call;
+pub mod dependency;
 pub mod inference;
 mod latest;
 pub mod manual;
@@ -25,7 +26,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
 
     ("Sensitivity", sensitivity::COMMANDS),
 
-    // Dependency networks
+    ("Dependency networks", dependency::COMMANDS),
 
     // Sampling
 

@@ -5,8 +5,8 @@ use nalgebra::DMatrix;
 use super::schedule::held;
 use super::{Result, studies};
 use crate::gaussian::Factor;
-use crate::numeric::Watch;
 use crate::model::{Kind, Linear, Model, VarId};
+use crate::numeric::Watch;
 use crate::numeric::dense::Cholesky;
 
 /// A misfit below this is rounding error.
@@ -34,7 +34,8 @@ impl Moments {
     pub fn select(&self, model: &Model, variables: &[VarId], evidence: &[(VarId, f64)]) -> Self {
         let (places, held) = (self.places(model), held(model, evidence));
         let mean = |&variable: &VarId| places[variable].map(|at| self.mean[at]).or(held[variable]).unwrap_or(f64::NAN);
-        let cell = |i: usize, j: usize| places[variables[i]].zip(places[variables[j]]).map_or(0.0, |at| self.covariance[at]);
+        let cell =
+            |i: usize, j: usize| places[variables[i]].zip(places[variables[j]]).map_or(0.0, |at| self.covariance[at]);
         let covariance = DMatrix::from_fn(variables.len(), variables.len(), cell);
         Self { variables: variables.to_vec(), mean: variables.iter().map(mean).collect(), covariance }
     }

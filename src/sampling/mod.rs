@@ -7,6 +7,7 @@ pub mod chain;
 pub mod diagnostics;
 mod error;
 mod linear;
+pub mod nonlinear;
 mod probe;
 mod record;
 mod round;

@@ -29,7 +29,9 @@ fn run(call: &mut Call) -> Result<Report> {
     let note = if bounds.together {
         format!("{pair} are modelled together, so nothing is assumed")
     } else {
-        format!("{pair} are never seen together: `assumed` takes them as independent given the rest, which no data can test")
+        format!(
+            "{pair} are never seen together: `assumed` takes them as independent given the rest, which no data can test"
+        )
     };
     let wide = "other subsystems also link the two, so the true range may be narrower";
     Ok(Report::new(format!("The correlation of {pair}, and the range that the subsystems allow"))

@@ -27,7 +27,9 @@ fn run(call: &mut Call) -> Result<Report> {
     let Compatibility { compatible, misfits } = dependency::compatibility(model, call.watch())?;
     let incompatibility: f64 = misfits.iter().sum();
     let mut rows: Vec<(Name, Name, f64)> = (model.conditionals().zip(misfits))
-        .map(|(conditional, kl)| (model.name(conditional.variable).clone(), subsystem_name(model, conditional.subsystem), kl))
+        .map(|(conditional, kl)| {
+            (model.name(conditional.variable).clone(), subsystem_name(model, conditional.subsystem), kl)
+        })
         .collect();
     rows.sort_by(|a, b| b.2.total_cmp(&a.2));
 
@@ -37,11 +39,25 @@ fn run(call: &mut Call) -> Result<Report> {
         .text("subsystem", rows.iter().map(|row| row.1.clone()))
         .numbers("kl", rows.iter().map(|row| row.2));
     let bar = |(variable, subsystem, kl): &(Name, Name, f64)| {
-        (if model.has_shared() && !subsystem.is_empty() { format!("{variable} in {subsystem}") } else { variable.to_string() }, *kl)
+        (
+            if model.has_shared() && !subsystem.is_empty() {
+                format!("{variable} in {subsystem}")
+            } else {
+                variable.to_string()
+            },
+            *kl,
+        )
     };
-    let figure = || Figure::new("Which conditionals disagree", Bars::new("divergence from the reconciled joint", rows.iter().map(bar)));
-    let summary = if compatible { "One joint has all these conditionals" } else { "No joint has all these conditionals" };
-    let improper = "the conditionals imply a symmetric precision that is not positive definite, and no nearest joint was found";
+    let figure = || {
+        Figure::new(
+            "Which conditionals disagree",
+            Bars::new("divergence from the reconciled joint", rows.iter().map(bar)),
+        )
+    };
+    let summary =
+        if compatible { "One joint has all these conditionals" } else { "No joint has all these conditionals" };
+    let improper =
+        "the conditionals imply a symmetric precision that is not positive definite, and no nearest joint was found";
     Ok(Report::new(summary)
         .value("compatible", compatible)
         .value("incompatibility", incompatibility)

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod compatibility;
+mod reconcile;
 pub mod scan;
 mod scans;
 mod stationary;
@@ -9,4 +10,5 @@ mod stationary;
 use super::Command;
 
 /// The commands, in the order of the reference.
-pub const COMMANDS: &[Command] = &[stationary::COMMAND, scans::COMMAND, compatibility::COMMAND, bounds::COMMAND];
+pub const COMMANDS: &[Command] =
+    &[stationary::COMMAND, scans::COMMAND, compatibility::COMMAND, reconcile::COMMAND, bounds::COMMAND];

@@ -14,7 +14,11 @@ pub const COMMAND: Command = Command {
     name: "reconcile",
     clauses: &[Keyword::As],
     options: &[
-        Opt::new("population", Takes::Subsystem, "the subsystem that alone supplies the distribution of its shared variables"),
+        Opt::new(
+            "population",
+            Takes::Subsystem,
+            "the subsystem that alone supplies the distribution of its shared variables",
+        ),
         joint::MATRIX,
         marginals::LEVEL,
     ],
@@ -36,7 +40,8 @@ fn run(call: &mut Call) -> Result<Report> {
     let population = call.find("population");
     let own;
     let reconciled: &Reconciled = if population.is_some() || model.kind() == Kind::Gbn {
-        own = dependency::reconcile(model, population, watch).map_err(|error| Error::from(error).at(call.span_of("population")))?;
+        own = dependency::reconcile(model, population, watch)
+            .map_err(|error| Error::from(error).at(call.span_of("population")))?;
         &own
     } else {
         &*call.solver()?.reconciled(watch)?

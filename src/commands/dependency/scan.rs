@@ -80,7 +80,9 @@ pub(super) fn read_common(call: &Call) -> Result<ScanOptions> {
 
 fn place(model: &Model, item: &ast::Expr) -> Result<Place> {
     let Some(word) = item.word() else {
-        return Err(Error::new("gbn::option::value", "`order` lists the names of variables or subsystems").at(item.span));
+        return Err(
+            Error::new("gbn::option::value", "`order` lists the names of variables or subsystems").at(item.span)
+        );
     };
     let subsystems = model.subsystems().iter().map(|subsystem| &subsystem.name);
     let subsystem = || subsystems.clone().position(|name| *name == word.text).map(Place::Subsystem);

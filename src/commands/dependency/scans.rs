@@ -71,7 +71,12 @@ fn limit(call: &Call, scan: &'static str, options: &ScanOptions) -> Result<Row> 
     match schedule.stationary(model, watch) {
         Ok(limit) => {
             let left_out = limit.ensemble.as_ref().filter(|ensemble| ensemble.diverged > 0).map(scan::ensemble_note);
-            Ok(Row { scan, incompatibility: limit.incompatibility, rate: limit.rate.value, note: left_out.or(rate_note(limit.rate)) })
+            Ok(Row {
+                scan,
+                incompatibility: limit.incompatibility,
+                rate: limit.rate.value,
+                note: left_out.or(rate_note(limit.rate)),
+            })
         }
         Err(error @ DependencyError::Diverges { .. }) if options.scan != Scan::Ensemble => {
             without_answer(scan, schedule.rate(model, watch)?.value, error)
@@ -83,7 +88,9 @@ fn limit(call: &Call, scan: &'static str, options: &ScanOptions) -> Result<Row> 
 /// A row that says why it has no number, unless the fault is one of the whole command.
 fn without_answer(scan: &'static str, rate: f64, error: DependencyError) -> Result<Row> {
     let incompatibility = match error {
-        DependencyError::Interrupted(_) | DependencyError::Gaussian(_) | DependencyError::TooLarge(_) => return Err(error.into()),
+        DependencyError::Interrupted(_) | DependencyError::Gaussian(_) | DependencyError::TooLarge(_) => {
+            return Err(error.into());
+        }
         DependencyError::Diverges { .. } => f64::INFINITY,
         _ => f64::NAN,
     };
@@ -99,7 +106,8 @@ fn reconciled(call: &Call) -> Result<Row> {
     };
     let mut incompatibility = joint.incompatibility;
     if !given.is_empty() && !joint.compatible {
-        let free: Vec<VarId> = (0..model.len()).filter(|&variable| given.iter().all(|held| held.0 != variable)).collect();
+        let free: Vec<VarId> =
+            (0..model.len()).filter(|&variable| given.iter().all(|held| held.0 != variable)).collect();
         let moments = Moments::of(&joint.factor.condition(given, watch)?, free, watch)?;
         incompatibility = dependency::incompatibility(model, given, &moments).unwrap_or(f64::NAN);
     }

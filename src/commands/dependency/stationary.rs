@@ -37,7 +37,8 @@ fn run(call: &mut Call) -> Result<Report> {
         return of_gbn(report, call, &options, shown);
     }
     let limit = Schedule::new(model, call.given(), &options, watch)?.stationary(model, watch)?;
-    let report = report.value("incompatibility", limit.incompatibility).notes(limit.ensemble.as_ref().map(scan::ensemble_note));
+    let report =
+        report.value("incompatibility", limit.incompatibility).notes(limit.ensemble.as_ref().map(scan::ensemble_note));
     let report = describe(report, call, limit.rate, limit.moments.select(model, &shown, call.given()))?;
     scan::report_shared(report, call, &options, Some(&limit.moments))
 }
@@ -64,26 +65,43 @@ fn of_gbn(report: Report, call: &Call, options: &ScanOptions, variables: Vec<Var
     let (model, watch) = (call.model()?, call.watch());
     let posterior = call.solver()?.posterior(call.question(), watch)?;
     let moments = Moments::of(&posterior, variables, watch)?;
-    let rate = match Schedule::new(model, call.given(), options, watch).and_then(|schedule| schedule.rate(model, watch)) {
+    let rate = match Schedule::new(model, call.given(), options, watch).and_then(|schedule| schedule.rate(model, watch))
+    {
         Err(DependencyError::TooLarge(_)) => Rate::UNKNOWN,
         rate => rate?,
     };
-    describe(report.value("incompatibility", 0.0).note("every scan of a GBN converges to its joint"), call, rate, moments)
+    describe(
+        report.value("incompatibility", 0.0).note("every scan of a GBN converges to its joint"),
+        call,
+        rate,
+        moments,
+    )
 }
 
-fn describe(report: Report, call: &Call, rate: Rate, Moments { variables, mean, covariance }: Moments) -> Result<Report> {
+fn describe(
+    report: Report,
+    call: &Call,
+    rate: Rate,
+    Moments { variables, mean, covariance }: Moments,
+) -> Result<Report> {
     let names = call.model()?.names(variables);
     let marginals = Table::new("marginals")
         .text("variable", names.iter().cloned())
         .numbers("mean", mean)
         .numbers("sd", covariance.diagonal().iter().map(|variance| variance.sqrt()));
-    let figure = || Figure::new("Correlations in the limit of the scan", HeatMap::correlation(names.iter().cloned(), &covariance));
+    let figure = || {
+        Figure::new("Correlations in the limit of the scan", HeatMap::correlation(names.iter().cloned(), &covariance))
+    };
     let report = report.value("rate", rate.value).notes(rate_note(rate)).figure(call.wants_figure().then(figure));
     Ok(report.table(marginals).matrix("covariance", names, covariance))
 }
 
 /// Why a rate is missing or rough, if it is.
 pub(super) fn rate_note(rate: Rate) -> Option<String> {
-    let note = if rate.value.is_nan() { "the scan has too many updates for its `rate` to be computed" } else { "`rate` is approximate" };
+    let note = if rate.value.is_nan() {
+        "the scan has too many updates for its `rate` to be computed"
+    } else {
+        "`rate` is approximate"
+    };
     (!rate.settled).then(|| note.into())
 }
