@@ -10,6 +10,7 @@ pub mod parameters;
 pub mod plot;
 mod quantities;
 mod sensitivity;
+pub mod sampling;
 mod spec;
 
 pub use call::{Binding, Call, Context, Effects, FromArgument, Loader, Mode};
@@ -28,7 +29,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
 
     ("Dependency networks", dependency::COMMANDS),
 
-    // Sampling
+    ("Sampling", sampling::COMMANDS),
 
     // Data
 

@@ -5,6 +5,7 @@ mod draws;
 mod event;
 pub mod orientation;
 mod quantities;
+pub mod sampled;
 mod solver;
 
 pub use draws::Draws;

@@ -43,11 +43,18 @@ impl<'a> Sampler<'a> {
     }
 
     /// The Gibbs sampler of any model under evidence. `set` holds the variables under `do`, which only a GBN has.
-    pub fn gibbs(model: &'a Model, options: &ScanOptions, given: &[(VarId, f64)], set: &[(VarId, f64)], watch: &Watch) -> Result<Self> {
+    pub fn gibbs(
+        model: &'a Model,
+        options: &ScanOptions,
+        given: &[(VarId, f64)],
+        set: &[(VarId, f64)],
+        watch: &Watch,
+    ) -> Result<Self> {
         model.require_numbers()?;
-        match model.kind() {
-            Kind::Gbn => linear::for_gbn(model, options, given, set, watch),
-            Kind::Gdn => linear::for_gdn(model, options, given, watch),
+        match (model.is_linear(), model.kind()) {
+            (true, Kind::Gbn) => linear::for_gbn(model, options, given, set, watch),
+            (true, Kind::Gdn) => linear::for_gdn(model, options, given, watch),
+            (false, _) => nonlinear::kernel(model, options, given, set).map(Self::new),
         }
     }
 }
