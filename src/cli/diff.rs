@@ -7,7 +7,7 @@ use miette::Severity;
 use rustc_hash::FxHashSet;
 
 use super::console::Console;
-use super::{Done, Failure, Pending, read, with_session, wrong_call};
+use super::{Done, Failure, read, with_session, wrong_call};
 use crate::error::{Error, Source};
 use crate::exchange::gbn;
 use crate::interpreter::Interpreter;

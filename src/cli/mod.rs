@@ -182,21 +182,3 @@ fn read(file: &Path) -> Result<Arc<Source>, Failure> {
         Failure::Call(error.help(help))
     })
 }
-
-#[allow(dead_code)]
-trait Pending {
-    fn run_all(&mut self, sources: &[Arc<Source>], host: &mut Console) -> Result<(), Vec<Error>>;
-    fn load_as(&mut self, name: &str, source: Arc<Source>) -> Result<crate::model::Model, Error>;
-}
-
-impl Pending for Interpreter {
-    fn run_all(&mut self, sources: &[Arc<Source>], host: &mut Console) -> Result<(), Vec<Error>> {
-        sources.iter().try_for_each(|source| self.run(source.clone(), host))
-    }
-
-    fn load_as(&mut self, name: &str, source: Arc<Source>) -> Result<crate::model::Model, Error> {
-        let load = format!("load {} as {name}", crate::syntax::quote_text(&source.name));
-        self.run(Source::new("<diff>", load), &mut ()).map_err(|mut errors| errors.swap_remove(0))?;
-        Ok(self.session().solver()?.model().clone())
-    }
-}

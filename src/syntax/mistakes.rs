@@ -172,7 +172,7 @@ impl<'a> Site<'a> {
             Rule::missing_equals => self.expected("`=`").advise("write `let b = 0.5`"),
             Rule::missing_value => self.expected("a value"),
             Rule::missing_then => self.expected("`then`").advise(HOW_TO_BRANCH),
-            Rule::missing_noise if matches!(self.found, "" | ";" | "," | "else") => {
+            Rule::missing_noise if matches!(self.found, "" | ";" | "," | "else") && !self.is_decimal_comma() => {
                 let span = self.previous.unwrap_or(self.mistake).span;
                 SyntaxError::new("missing_noise", "the definition has no noise", span, "expected `~` after this")
                     .advise("add `~ var 1` or `~ sd 1`; `~ var 0` makes it an exact function of its parents")
@@ -206,10 +206,15 @@ impl<'a> Site<'a> {
         }
     }
 
+    fn is_decimal_comma(&self) -> bool {
+        let after = self.source[self.mistake.span.start as usize..].strip_prefix(',');
+        self.previous.is_some_and(|token| token.rule == Rule::number)
+            && after.is_some_and(|after| after.starts_with(|c: char| c.is_ascii_digit()))
+    }
+
     /// Recognises habits from other languages and common slips.
     fn likely_cause(&self) -> Option<String> {
         let previous = self.previous.map(|token| token.rule);
-        let rest = &self.source[self.mistake.span.start as usize..];
         let touching = self.previous.is_some_and(|token| token.span.end == self.mistake.span.start);
         let wants_name = matches!(self.mistake.rule, Rule::missing_statement | Rule::missing_name | Rule::stray_member);
         let in_definition = self.before.iter().any(|token| token.rule == Rule::variable);
@@ -232,9 +237,7 @@ impl<'a> Site<'a> {
                 "in a definition a comparison goes in parentheses, as in `2*(X > 1)`"
             }
             (_, "=") if matches!(self.mistake.rule, Rule::missing_round | Rule::missing_then) => "compare with `==`",
-            (Some(Rule::number), ",") if rest[1..].starts_with(|c: char| c.is_ascii_digit()) => {
-                "write decimals with a point, as in `0.5`"
-            }
+            _ if self.is_decimal_comma() => "write decimals with a point, as in `0.5`",
             (Some(Rule::number | Rule::close_round), _) if (word && touching) || self.found == "(" => {
                 "multiplication needs its `*`, as in `2*X`"
             }

@@ -8,6 +8,7 @@ mod mistakes;
 mod parse;
 mod precedence;
 mod quoting;
+mod shortcut;
 mod tokens;
 
 pub use build::MAX_NESTING;

@@ -5,6 +5,7 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 use super::ast::Statement;
 use super::build::Builder;
 use super::mistakes::SyntaxError;
+use super::shortcut::starts_statement;
 use super::tokens::{Rule, Token, for_each_statement};
 
 /// About a millisecond of parsing.
@@ -63,7 +64,7 @@ fn explain_mistakes(tokens: &[Token], source: &str, errors: &mut Vec<SyntaxError
     while let Some(offset) = tokens[start..].iter().position(|token| token.is_mistake()) {
         let mistake = start + offset;
         errors.push(SyntaxError::explain(&tokens[start..=mistake], source));
-        match tokens[mistake..].iter().position(|token| token.rule == Rule::variable) {
+        match tokens[mistake..].iter().position(|token| matches!(token.rule, Rule::variable | Rule::member_name)) {
             Some(offset) => start = mistake + offset,
             None => return,
         }
@@ -97,11 +98,6 @@ fn parse_in_pieces(source: &str) -> Option<Vec<Statement>> {
 }
 
 fn next_cut(source: &[u8], from: usize) -> usize {
-    let starts_statement = |line: &[u8]| {
-        line.first().is_some_and(|&byte| byte.is_ascii_alphabetic() || byte == b'`')
-            && !line.starts_with(b"else")
-            && !line.starts_with(b"then")
-    };
     memchr::memchr_iter(b'\n', source.get(from..).unwrap_or_default())
         .map(|offset| from + offset + 1)
         .find(|&line| starts_statement(&source[line..]))

@@ -3,6 +3,7 @@
 use pest::Parser;
 
 use super::ast::Span;
+use super::shortcut::plain_definition;
 
 mod generated {
     #[derive(pest_derive::Parser)]
@@ -13,7 +14,7 @@ mod generated {
 pub(super) use generated::Rule;
 
 /// A word, literal, operator or mistake.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Token {
     pub rule: Rule,
     pub span: Span,
@@ -64,23 +65,28 @@ impl Token {
 pub(super) fn for_each_statement(source: &str, mut start: usize, mut visit: impl FnMut(&[Token])) {
     let mut tokens = Vec::new();
     loop {
-        let pairs =
-            generated::Grammar::parse(Rule::statements, &source[start..]).expect("the grammar matches any text");
-        let offset = start;
-        for pair in pairs {
-            let (rule, span) = (pair.as_rule(), pair.as_span());
-            let span = Span::new(offset + span.start(), offset + span.end());
-            tokens.push(Token { rule, span });
-            if rule == Rule::end {
-                visit(&tokens);
-                tokens.clear();
-                start = span.end as usize;
-            }
+        if !plain_definition(source, start, &mut tokens) {
+            run_grammar(source, start, &mut tokens);
         }
-        if start == offset {
-            return;
-        }
+        let Some(last) = tokens.last() else { return };
+        start = last.span.end as usize;
+        tokens.split_inclusive(|token| token.rule == Rule::end).for_each(&mut visit);
+        tokens.clear();
     }
+}
+
+/// Adds the tokens of the next few statements.
+pub(super) fn run_grammar(source: &str, start: usize, tokens: &mut Vec<Token>) {
+    // pest fails only if it runs short of stack, which brackets nested on a small one can cause.
+    let Ok(pairs) = generated::Grammar::parse(Rule::statements, &source[start..]) else {
+        let end = source.len();
+        let rest = [(Rule::too_deep, Span::new(start, end)), (Rule::end, Span::new(end, end))];
+        return tokens.extend(rest.map(|(rule, span)| Token { rule, span }));
+    };
+    tokens.extend(pairs.map(|pair| {
+        let span = pair.as_span();
+        Token { rule: pair.as_rule(), span: Span::new(start + span.start(), start + span.end()) }
+    }));
 }
 
 /// Whether all of `text` is one token of the given rule.
