@@ -5,13 +5,14 @@ use crate::error::Result;
 use crate::model::{Domain, Kind, Model, VarId};
 use crate::report::Report;
 use crate::report::figure::{Edge, Figure, Group, Network, Node};
+use crate::sensitivity::{self, Effort};
 use crate::suggest::count;
 
 /// The commands that only draw.
 pub const COMMANDS: &[Command] = &[Command {
     name: "plot",
     options: &[
-        Opt::new("labels", Takes::Choice(&["coef", "none"]), "what labels each arc and sets its width"),
+        Opt::new("labels", Takes::Choice(&["coef", "kl", "none"]), "what labels each arc and sets its width"),
         Opt::new("around", Takes::Variables, "variables to highlight; a large network shows the part around them"),
     ],
     summary: "draws the network, or with a command after it that command's figure",
@@ -29,6 +30,12 @@ pub const COMMANDS: &[Command] = &[Command {
 fn run(call: &mut Call) -> Result<Report> {
     let model = call.model()?;
     let network = match call.get("labels") {
+        "kl" => {
+            let seed = if model.is_linear() { 0 } else { call.seed() };
+            let costs = sensitivity::arc_costs(call.solver()?, Effort { seed, watch: call.watch() })?;
+            network(model)
+                .weighted("divergence from removing the arc", costs.iter().map(|arc| (arc.from, arc.to, arc.kl)))
+        }
         "none" => network(model).weighted("", []),
         _ => network(model),
     };

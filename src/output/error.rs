@@ -81,7 +81,7 @@ fn quotation(source: &Source, labels: &[LabeledSpan], main: Color, look: Look) -
     });
     let config = Config::new().with_color(look.colour);
     let report = ariadne::Report::build(ReportKind::Error, place(0)).with_config(config).with_labels(marks).finish();
-    let lines = ariadne::Source::from(excerpt.text.as_str()).with_display_line_offset(excerpt.first_line - 1);
+    let lines = ariadne::Source::from(excerpt.text.as_str());
     let mut drawn = Vec::new();
     report.write((name.clone(), lines), &mut drawn).expect("memory takes every write");
 
@@ -96,10 +96,10 @@ fn quotation(source: &Source, labels: &[LabeledSpan], main: Color, look: Look) -
     drawn.lines().skip(1).flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-/// The lines that hold labels, made printable and cut down to the part around each label.
+/// The lines that hold labels, made printable and cut down to the part around each label. The other
+/// lines are empty, since ariadne numbers its margin by counting them.
 struct Excerpt {
     text: String,
-    first_line: usize,
     /// Each label's characters in `text`; one that runs over several lines ends with its first.
     spans: Vec<Range<usize>>,
     /// The first label's column in `text`.
@@ -112,9 +112,8 @@ impl Excerpt {
         let mut by_line: Vec<_> =
             labels.iter().enumerate().map(|(index, label)| (source.position(start_of(label)), index)).collect();
         by_line.sort_unstable();
-        let first_line = by_line[0].0.0;
-        let mut excerpt = Self { text: String::new(), first_line, spans: vec![0..0; labels.len()], column: 1 };
-        let (mut line, mut length) = (first_line, 0);
+        let mut excerpt = Self { text: String::new(), spans: vec![0..0; labels.len()], column: 1 };
+        let (mut line, mut length) = (1, 0);
         for group in by_line.chunk_by(|a, b| a.0.0 == b.0.0) {
             let ((number, _), first) = group[0];
             excerpt.text += &"\n".repeat(number - line);
