@@ -28,7 +28,8 @@ impl Solver {
         if let Some(joint) = self.numeric_joint(&[variable], question, watch)? {
             return Ok(Estimate::exact(joint.mean(0)));
         }
-        Err(self.factor(watch).expect_err("the model is not linear"))
+        let found = self.sampled(question, watch)?.expectations(1, &|state, out| out[0] = state[variable])?;
+        Ok(Estimate { value: found[0].mean, mcse: Some(found[0].mcse) })
     }
 
     /// The covariance of two variables, or the variance of one.
@@ -36,7 +37,8 @@ impl Solver {
         if let Some(joint) = self.numeric_joint(&[a, b], question, watch)? {
             return Ok(Estimate::exact(joint.covariance(&[0, 1], watch)?[(0, 1)]));
         }
-        Err(self.factor(watch).expect_err("the model is not linear"))
+        let [product, ..] = self.sampled_products(a, b, question, watch)?;
+        Ok(Estimate { value: product.mean, mcse: Some(product.mcse) })
     }
 
     /// The correlation of two variables, neither of which may be constant.
@@ -53,7 +55,15 @@ impl Solver {
             let matrix = joint.covariance(&[0, 1], watch)?;
             return standardise(matrix[(0, 1)], [matrix[(0, 0)], matrix[(1, 1)]]).map(Estimate::exact);
         }
-        Err(self.factor(watch).expect_err("the model is not linear"))
+        let [product, first, second] = self.sampled_products(a, b, question, watch)?;
+        let value = standardise(product.mean, [first.mean, second.mean])?;
+        // The delta method: r errs as the mean of ab − r(a² + b²)/2 does, in standard units.
+        let centres = self.sampled_centres(a, b, question, watch)?;
+        let influence = |state: &[f64], out: &mut [f64]| {
+            let (x, y) = ((state[a] - centres[0]) / first.mean.sqrt(), (state[b] - centres[1]) / second.mean.sqrt());
+            out[0] = x * y - value * (x * x + y * y) / 2.0;
+        };
+        Ok(Estimate { value, mcse: Some(self.sampled(question, watch)?.expectations(1, &influence)?[0].mcse) })
     }
 
     /// The probability that `event` is not 0.
@@ -68,7 +78,19 @@ impl Solver {
                 watch,
             );
         }
-        Err(self.factor(watch).expect_err("the model is not linear"))
+        let is_undefined = std::sync::OnceLock::new();
+        let holds = |state: &[f64]| {
+            let value = event.eval(&|variable| state[variable]);
+            if value.is_nan() {
+                is_undefined.get_or_init(|| ());
+            }
+            value != 0.0
+        };
+        let found = self.sampled(question, watch)?.probability(&holds)?;
+        if is_undefined.get().is_some() {
+            return Err(event::undefined());
+        }
+        Ok(Estimate { value: found.mean, mcse: Some(found.mcse) })
     }
 
     /// Fails on a category, which has no mean or variance.
@@ -89,5 +111,28 @@ impl Solver {
     ) -> Result<Option<crate::gaussian::Factor>> {
         variables.iter().try_for_each(|&variable| self.require_numeric(variable))?;
         self.joint(variables, question, watch)
+    }
+
+    fn sampled_centres(&self, a: VarId, b: VarId, question: Question, watch: &Watch) -> Result<[f64; 2]> {
+        let both = |state: &[f64], out: &mut [f64]| out.copy_from_slice(&[state[a], state[b]]);
+        let found = self.sampled(question, watch)?.expectations(2, &both)?;
+        Ok([found[0].mean, found[1].mean])
+    }
+
+    /// The means of ab, a² and b², with each variable centred.
+    fn sampled_products(
+        &self,
+        a: VarId,
+        b: VarId,
+        question: Question,
+        watch: &Watch,
+    ) -> Result<[super::sampled::Estimate; 3]> {
+        let centres = self.sampled_centres(a, b, question, watch)?;
+        let products = |state: &[f64], out: &mut [f64]| {
+            let (x, y) = (state[a] - centres[0], state[b] - centres[1]);
+            out.copy_from_slice(&[x * y, x * x, y * y]);
+        };
+        let found = self.sampled(question, watch)?.expectations(3, &products)?;
+        Ok([found[0], found[1], found[2]])
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::ancestral::ancestral_joint;
+use super::sampled::Sampled;
 use crate::dependency::{Reconciled, reconcile};
 use crate::error::{Error, Result};
 use crate::gaussian::Factor;
@@ -129,6 +130,13 @@ impl Solver {
         }
     }
 
+    /// The way to sampled answers, which any model has.
+    pub fn sampled<'a>(&'a self, question: Question<'a>, watch: &'a Watch) -> Result<Sampled<'a>> {
+        self.check(question)?;
+        let Question { given, interventions, seed } = question;
+        Ok(Sampled { model: &self.model, given, set: interventions, seed, watch })
+    }
+
     /// Fails unless the arcs can be read as causes. `what` is the word that needs them.
     pub fn require_causal(&self, what: &str) -> Result<()> {
         match self.model.kind() {
@@ -140,7 +148,7 @@ impl Solver {
         }
     }
 
-    fn check(&self, question: Question) -> Result<()> {
+    pub(super) fn check(&self, question: Question) -> Result<()> {
         self.model.require_numbers()?;
         if question.interventions.is_empty() { Ok(()) } else { self.require_causal("do") }
     }

@@ -1,10 +1,10 @@
 //! `counterfactual`: what would have been, in the case that was observed.
 
-use super::marginals::{LEVEL, Normals, chosen};
+use super::marginals::{LEVEL, Normals, chosen, sampled_report};
 use super::notes::{circumstances, fitted, ids};
 use crate::commands::{Call, Command, Keyword, Subject};
 use crate::error::{Error, Result};
-use crate::inference::{Question, orientation};
+use crate::inference::{Question, Solver, Twin, orientation};
 use crate::model::VarId;
 use crate::report::Report;
 
@@ -36,7 +36,8 @@ fn run(call: &mut Call) -> Result<Report> {
     let variables = chosen(call, call.interventions().iter().copied())?;
     let causes: Vec<VarId> = ids(call.interventions()).collect();
     let title = format!("What would have been{}", circumstances(call)?);
-    let report = exact(call, &title, &variables)?;
+    let report =
+        if solver.is_exact() { exact(call, &title, &variables)? } else { sampled(call, &title, &causes, &variables)? };
     Ok(report.notes(fitted(model)).warnings(orientation::warning(model, &causes, &variables)))
 }
 
@@ -48,4 +49,19 @@ fn exact(call: &Call, title: &str, variables: &[VarId]) -> Result<Report> {
     let before = call.wants_figure().then(|| Normals::new(call, variables, &actual, variables)).transpose()?;
     let figure = before.map(|before| normals.figure(title, Some(&before), ["actual", "counterfactual"]));
     Ok(Report::new(format!("{title}, exact")).table(normals.table(solver.model())).figure(figure))
+}
+
+fn sampled(call: &Call, title: &str, causes: &[VarId], variables: &[VarId]) -> Result<Report> {
+    call.model()?.require_numbers()?;
+    let Twin { model, counterparts } = Twin::new(call.model()?, causes, variables)?;
+    let interventions: Vec<_> =
+        call.interventions().iter().map(|&(cause, value)| (counterparts[cause], value)).collect();
+    let wanted: Vec<VarId> = variables.iter().map(|&variable| counterparts[variable]).collect();
+    let mut originals = vec![0; model.len()];
+    variables.iter().for_each(|&variable| originals[counterparts[variable]] = variable);
+    let question = Question { interventions: &interventions, ..call.question() };
+    let mut summary = Solver::new(model).sampled(question, call.watch())?.marginals(&wanted, call.get("level"))?;
+    summary.marginals.iter_mut().for_each(|(variable, _)| *variable = originals[*variable]);
+    summary.levels.iter_mut().for_each(|(variable, ..)| *variable = originals[*variable]);
+    sampled_report(call, title, &summary)
 }

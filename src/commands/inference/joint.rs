@@ -2,12 +2,13 @@
 
 use nalgebra::DMatrix;
 
-use super::marginals::{LEVEL, Normals, chosen};
+use super::marginals::{LEVEL, Normals, chosen, sampled_report, too_many_sampled};
 use super::notes::{circumstances, qualify};
 use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
 use crate::error::Result;
-use crate::gaussian::Factor;
+use crate::gaussian::{Factor, GaussianError};
 use crate::model::VarId;
+use crate::numeric::dense::Cholesky;
 use crate::report::figure::HeatMap;
 use crate::report::{Figure, Report};
 
@@ -40,7 +41,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let title = format!("Joint distribution{}", circumstances(call)?);
     let report = match solver.joint(&variables, question, call.watch())? {
         Some(joint) => report_joint(call, format!("{title}, exact"), &joint, &variables)?,
-        None => return Err(solver.factor(call.watch()).expect_err("the model is not linear")),
+        None => sampled(call, &title, &variables)?,
     };
     qualify(call, &variables, report)
 }
@@ -56,6 +57,22 @@ pub fn report_joint(call: &Call, summary: String, joint: &Factor, variables: &[V
     };
     let marginals = Normals::new(call, variables, joint, &places)?.table(call.model()?);
     with_matrix(call, Report::new(summary).table(marginals), variables, matrix)
+}
+
+fn sampled(call: &Call, title: &str, variables: &[VarId]) -> Result<Report> {
+    let (solver, model) = (call.solver()?, call.model()?);
+    let mut summary = solver.sampled(call.question(), call.watch())?.marginals(variables, call.get("level"))?;
+    let numeric: Vec<VarId> = summary.marginals.iter().map(|(variable, _)| *variable).collect();
+    let mut matrix = summary.covariance.take().filter(|matrix| !matrix.is_empty()).ok_or_else(too_many_sampled)?;
+    if is_inverse(call) {
+        let singular = |index: usize| GaussianError::Singular { variable: model.name(numeric[index]).clone() };
+        let root = Cholesky::new(matrix.clone()).map_err(|fault| singular(fault.index))?;
+        if let Some(index) = (0..numeric.len()).find(|&k| root.lower()[(k, k)].powi(2) < 1e-12 * matrix[(k, k)]) {
+            return Err(singular(index).into());
+        }
+        matrix = root.inverse();
+    }
+    with_matrix(call, sampled_report(call, title, &summary)?, &numeric, matrix)
 }
 
 fn is_inverse(call: &Call) -> bool {

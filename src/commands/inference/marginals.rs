@@ -1,13 +1,15 @@
 //! The table of marginals and its figure, for every command that gives one.
 
+use crate::commands::sampling::tables::{levels_table, marginals_table};
 use crate::commands::{Call, Opt, Takes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gaussian::Factor;
 use crate::model::{Model, Name, VarId};
 use crate::numeric::distributions::normal_quantile;
 use crate::output::number::significant;
-use crate::report::figure::{Interval, Intervals, Plot};
-use crate::report::{Figure, Table};
+use crate::report::figure::{Bars, Interval, Intervals, Plot};
+use crate::report::{Figure, Report, Table};
+use crate::sampling::{Marginal, Summary};
 
 /// The option that sets the width of the intervals.
 pub const LEVEL: Opt = Opt::new("level", Takes::Fraction, "the probability between `lower` and `upper`").or("0.95");
@@ -87,6 +89,38 @@ impl Normals {
         let rows = before.iter().fold(rows, |rows, before| rows.series(labels[0], before.intervals()));
         Figure::new(title, rows.series(if before.is_some() { labels[1] } else { "" }, self.intervals()))
     }
+}
+
+/// A report of sampled marginals, with the figure if it is wanted.
+pub(super) fn sampled_report(call: &Call, title: &str, summary: &Summary) -> Result<Report> {
+    let model = call.model()?;
+    let level = call.get("level");
+    let mut report = Report::new(format!("{title}, by sampling"));
+    let tables = [marginals_table(model.variables(), summary, Some(level)), levels_table(model.variables(), summary)];
+    report.tables.extend(tables.into_iter().filter(|table| table.rows() > 0));
+    Ok(report.figure(call.wants_figure().then(|| sampled_figure(model, title, summary, level))))
+}
+
+fn sampled_figure(model: &Model, title: &str, summary: &Summary, level: f64) -> Figure {
+    if summary.marginals.is_empty() {
+        let bar = |&(variable, level, ref found): &(VarId, usize, Marginal)| {
+            (super::notes::setting(model, variable, level as f64), found.mean)
+        };
+        return Figure::new(title, Bars::new("probability", summary.levels.iter().map(bar)));
+    }
+    let names = summary.marginals.iter().map(|(variable, _)| model.name(*variable).as_str());
+    let intervals = summary.marginals.iter().map(|(_, found)| Interval {
+        centre: found.mean,
+        lower: found.lower,
+        upper: found.upper,
+    });
+    Figure::new(title, Intervals::new(axis(level), names).series("", intervals))
+}
+
+/// The error for a matrix over more sampled variables than a summary keeps.
+pub(super) fn too_many_sampled() -> Error {
+    Error::new("gbn::limit::sampled_joint", "a sampled joint holds from 1 to 200 numeric variables")
+        .help("name the variables, as in `joint A, B`; categories have no covariance")
 }
 
 fn percent(level: f64) -> String {

@@ -36,7 +36,7 @@ pub(super) fn qualify(call: &Call, variables: &[VarId], mut report: Report) -> R
 }
 
 /// The note that a fitted model's numbers are taken as exact.
-pub(super) fn fitted(model: &Model) -> Option<String> {
+pub fn fitted(model: &Model) -> Option<String> {
     let note =
         "the model's numbers were estimated from data, and are taken as exact: their own uncertainty is left out";
     model.is_fitted().then(|| note.into())
@@ -47,7 +47,7 @@ pub(super) fn ids(values: &[(VarId, f64)]) -> impl Iterator<Item = VarId> + '_ {
 }
 
 /// The call's circumstances in words, as in " under do A=1, given B=2"; empty if it has none.
-pub(super) fn circumstances(call: &Call) -> Result<String> {
+pub fn circumstances(call: &Call) -> Result<String> {
     let model = call.model()?;
     let clauses = [(" under do", call.interventions(), "variable"), (" given", call.given(), "observation")];
     let spelled = clauses.into_iter().filter(|(_, values, _)| !values.is_empty()).map(|(word, values, noun)| {

@@ -1,6 +1,6 @@
 //! `query`: the marginals under evidence and interventions.
 
-use super::marginals::{LEVEL, Normals, chosen};
+use super::marginals::{LEVEL, Normals, chosen, sampled_report};
 use super::notes::{circumstances, qualify};
 use crate::commands::{Call, Command, Keyword, Subject};
 use crate::error::Result;
@@ -39,7 +39,10 @@ fn run(call: &mut Call) -> Result<Report> {
             let figure = call.wants_figure().then(|| normals.figure(&title, prior.as_ref(), labels));
             Report::new(format!("{title}, exact")).table(normals.table(solver.model())).figure(figure)
         }
-        None => return Err(solver.factor(call.watch()).expect_err("the model is not linear")),
+        None => {
+            let summary = solver.sampled(question, call.watch())?.marginals(&variables, call.get("level"))?;
+            sampled_report(call, &title, &summary)?
+        }
     };
     qualify(call, &variables, report)
 }

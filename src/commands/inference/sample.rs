@@ -4,7 +4,8 @@ use super::marginals::chosen;
 use super::notes::{circumstances, qualify};
 use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
 use crate::error::Result;
-use crate::inference::Draws;
+use crate::inference::{Draws, ForwardDraws};
+use crate::model::VarId;
 use crate::report::figure::Plot;
 use crate::report::{Cells, Figure, Report, Table};
 use crate::suggest;
@@ -35,8 +36,8 @@ fn run(call: &mut Call) -> Result<Report> {
     let (model, variables) = (solver.model(), chosen(call, std::iter::empty())?);
     let header = model.names(variables.iter().copied());
     let title = format!("{}{}", suggest::count(rows, "draw"), circumstances(call)?);
-    let report = Report::new(title.clone());
-    let table = {
+    let mut report = Report::new(title.clone());
+    let table = if solver.is_exact() {
         let draws = Draws { factor: solver.posterior(question, call.watch())?, rows, seed: call.seed() };
         // The variances of a model whose draws would overflow do too, and name the variable.
         draws.factor.variances(call.watch())?;
@@ -45,6 +46,19 @@ fn run(call: &mut Call) -> Result<Report> {
             let block = draws.block(index);
             Ok(columns.iter().map(|&variable| Cells::Numbers(block.column(variable).to_vec())).collect())
         })
+    } else if let Some(draws) = ForwardDraws::new(solver, question, rows)? {
+        let columns = variables.clone();
+        Table::streamed("draws", header, rows, draws.blocks(), move |index| draws.block(index, &columns))
+    } else {
+        let mut sample = solver.sampled(question, call.watch())?.draws(rows)?;
+        report.values.extend(sample.ess.map(|ess| ("ess", ess.into())));
+        let column = |table: Table, &variable: &VarId| {
+            table.column(
+                model.name(variable).clone(),
+                Cells::of(model.domain(variable), std::mem::take(&mut sample.columns[variable])),
+            )
+        };
+        variables.iter().fold(Table::new("draws"), column)
     };
     let figure = call.wants_figure().then(|| histograms(&title, &table)).transpose()?;
     qualify(call, &variables, report.table(table).figure(figure))
