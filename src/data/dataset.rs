@@ -42,6 +42,19 @@ pub enum Observations {
 }
 
 impl Observations {
+/// The moments of one or more copies of a table, if all their cells are numbers, and otherwise the first copy.
+pub fn of(copies: Vec<Frame>) -> Result<Self, DataError> {
+    if !copies.iter().all(|copy| copy.is_numeric() && copy.is_complete()) {
+        return Ok(Self::Rows(first_copy(copies)));
+    }
+    reserve_moments(copies[0].columns.len())?;
+    let moments = Moments::average(&copies.iter().map(Frame::moments).collect::<Vec<_>>());
+    moments.require_finite()?;
+    let mut notes = copies[0].notes.clone();
+    notes.extend((copies.len() > 1).then(|| format!("averaged {} imputed copies of {} rows", copies.len(), moments.n)));
+    Ok(Self::Complete { moments, notes })
+}
+
     /// What was skipped or left out, for the report.
     pub fn notes(&self) -> &[String] {
         match self {
@@ -124,6 +137,18 @@ impl Dataset {
         Ok(table.names())
     }
 
+    /// The names of the columns that are derived or are logarithms.
+    pub fn computed_names(&self) -> Result<Vec<Name>, DataError> {
+        let table = self.table()?;
+        let computed = table.outputs.iter().filter(|output| output.log || output.slot >= table.layout.fields.len());
+        Ok(computed.map(|output| output.name.clone()).collect())
+    }
+
+    /// Fails unless each name means one column.
+    pub fn require(&self, names: &[Name]) -> Result<(), DataError> {
+        self.table()?.find(Some(names)).map(drop)
+    }
+
     /// Those of the names that mean a column.
     pub fn present(&self, names: &[Name]) -> Result<Vec<Name>, DataError> {
         let all = self.names()?;
@@ -180,7 +205,7 @@ impl Dataset {
                 moments.require_finite()?;
                 return match names {
                     Some(_) => Ok(Observations::Complete { moments, notes }),
-                    None => without_flaws(&mut table, moments, notes, watch),
+                    None => without_flaws(&mut table, &outputs, moments, notes, watch),
                 };
             }
         }
@@ -193,7 +218,7 @@ impl Dataset {
                 .filter(|copy| usable.len() < copy.columns.len())
                 .for_each(|copy| *copy = copy.select(&usable));
         }
-        reduce(copies)
+        Observations::of(copies)
     }
 
     /// The file as a matrix, with its row names in the first column.
@@ -241,27 +266,13 @@ fn first_copy(mut copies: Vec<Frame>) -> Frame {
     first
 }
 
-fn reduce(copies: Vec<Frame>) -> Result<Observations, DataError> {
-    if !copies.iter().all(|copy| copy.is_numeric() && copy.is_complete()) {
-        return Ok(Observations::Rows(first_copy(copies)));
-    }
-    reserve_moments(copies[0].columns.len())?;
-    let moments = Moments::average(&copies.iter().map(Frame::moments).collect::<Vec<_>>());
-    moments.require_finite()?;
-    let mut notes = copies[0].notes.clone();
-    notes.extend((copies.len() > 1).then(|| format!("averaged {} imputed copies of {} rows", copies.len(), moments.n)));
-    Ok(Observations::Complete { moments, notes })
-}
-
 /// Reads again only the columns whose name or variance hints at a flaw. A count of the rows has variance n(n + 1)/12.
 fn without_flaws(
-    table: &mut Table,
-    moments: Moments,
+    table: &mut Table, outputs: &[Output], moments: Moments,
     mut notes: Vec<String>,
     watch: &Watch,
 ) -> Result<Observations, DataError> {
     let counting = (moments.n.powi(3) - moments.n) / 12.0;
-    let outputs = table.outputs.clone();
     let is_suspect = |&at: &usize| {
         let scatter = moments.scatter[(at, at)];
         scatter == 0.0 || (scatter / counting - 1.0).abs() < 1e-6 || has_identifier_name(&outputs[at].name)

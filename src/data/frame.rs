@@ -92,6 +92,13 @@ impl Frame {
         [Flaw::Identifier, Flaw::Constant, Flaw::Empty].into_iter().filter_map(note).collect()
     }
 
+    /// The frame without its columns that have a [`Flaw`], and with notes that name them.
+    pub fn without_flaws(mut self) -> Self {
+        self.notes.extend(self.left_out_notes());
+        self.columns.retain(|column| column.flaw().is_none());
+        self
+    }
+
     /// The pairs of columns that no row has both of.
     pub fn never_together(&self) -> Vec<(Name, Name)> {
         let bits = |cells: &[f64]| cells.iter().fold(0_u64, |bits, cell| bits << 1 | u64::from(!cell.is_nan()));

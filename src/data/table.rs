@@ -1,5 +1,7 @@
 //! An open file with the options applied: it says which columns there are, and streams them in blocks.
 
+use rustc_hash::FxHashMap;
+
 use super::column::has_identifier_name;
 use super::error::label;
 use super::matching::Matcher;
@@ -130,14 +132,27 @@ impl<'a> Table<'a> {
 
     /// The outputs that these names mean, under those names; by default all.
     pub fn find(&self, names: Option<&[Name]>) -> Result<Vec<Output>, DataError> {
-        let all = self.names();
-        let names = names.unwrap_or(&all);
+        let Some(names) = names else { return Ok(self.all_outputs()) };
+let all = self.names();
         let places = Matcher::new(&all).find_all(names, &label(self.source.path()))?;
         Ok(places
             .into_iter()
             .zip(names)
             .map(|(at, name)| Output { name: name.clone(), ..self.outputs[at].clone() })
             .collect())
+    }
+
+    /// A name that is taken gets a number, as in `x`, `x.1`.
+    fn all_outputs(&self) -> Vec<Output> {
+        let (mut outputs, mut uses) = (self.outputs.clone(), FxHashMap::<Name, usize>::default());
+        for output in &mut outputs {
+            while let Some(count) = uses.get_mut(&output.name) {
+                *count += 1;
+                output.name = format!("{}.{count}", output.name).into();
+            }
+            uses.insert(output.name.clone(), 0);
+        }
+        outputs
     }
 
     /// About how many rows a pass will give; 0 if a filter makes that unknown.

@@ -50,6 +50,11 @@ pub enum FitError {
 }
 
 impl FitError {
+    pub(super) fn never_together(variable: &Name, parent: &Name) -> Self {
+        let why = format!("it is never observed together with its parent `{parent}`");
+        Self::unsuited(variable, why, "remove the arc, or join the two studies as subsystems")
+    }
+
     pub(super) fn unsuited(variable: &Name, why: impl Into<String>, help: impl Into<String>) -> Self {
         Self::Unsuited { variable: variable.clone(), why: why.into(), help: help.into() }
     }

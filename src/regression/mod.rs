@@ -1,16 +1,22 @@
 //! Fitting: one conditional of any family, and whole models, with or without missing cells.
 
+mod density;
 mod error;
 pub mod lasso;
 mod linear;
 pub mod logistic;
+mod missing;
+mod network;
 pub mod neural;
 mod problem;
 pub mod response;
 pub mod tree;
 
+pub use density::{log_density, normal};
 pub use error::FitError;
 pub use linear::{LeastSquares, least_squares};
+pub use missing::em_moments;
+pub use network::{Adequacy, Misfit, Missing, ModelFit, Settings, fit_dataset, fit_model, fit_rows};
 pub use problem::{Coefficient, Design, Fitted, Problem, Series};
 
 use crate::model::Family;

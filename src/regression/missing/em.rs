@@ -22,12 +22,10 @@ pub struct Solution {
 pub fn solve(patterns: &Patterns, maximise: impl Fn(Moments) -> Result<Gaussian, FitError>, watch: &Watch) -> Result<Solution, FitError> {
     let sd = DVector::from_iterator(patterns.names.len() + 1, [1.0].into_iter().chain(patterns.scales.iter().map(|scale| scale.sd)));
     let units = &sd * sd.transpose() * patterns.rows as f64;
-    // The variable with the fewest cells is the likeliest cause of a failure.
-    let unsettled = || FitError::NotSettled { variable: patterns.names[patterns.together.diagonal().imin()].clone() };
     // The next standardised sums, and the log-likelihood at the present ones.
     let step = |state: &DMatrix<f64>| -> Result<(DMatrix<f64>, f64), FitError> {
         let gaussian = maximise(patterns.moments(&state.component_mul(&units)))?;
-        let (sums, loglik) = patterns.expect(&gaussian).ok_or_else(unsettled)?;
+        let (sums, loglik) = patterns.expect(&gaussian).ok_or_else(|| patterns.unsettled())?;
         Ok((sums.component_div(&units), loglik))
     };
     watch.start("estimating from incomplete rows", 0);
@@ -59,5 +57,5 @@ pub fn solve(patterns: &Patterns, maximise: impl Fn(Moments) -> Result<Gaussian,
             }
         };
     }
-    Err(unsettled())
+    Err(patterns.unsettled())
 }

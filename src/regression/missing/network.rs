@@ -47,8 +47,7 @@ fn require_overlap(patterns: &Patterns, parents: &[Vec<VarId>]) -> Result<(), Fi
             return Err(FitError::TooFewRows { variable, rows, needed: parents.len() + 2 });
         }
         if let Some(&parent) = parents.iter().find(|&&parent| patterns.together[(child, parent)] == 0.0) {
-            let why = format!("it is never observed together with its parent `{}`", patterns.names[parent]);
-            return Err(FitError::unsuited(&variable, why, "remove the arc, or join the two studies as subsystems"));
+            return Err(FitError::never_together(&variable, &patterns.names[parent]));
         }
     }
     Ok(())

@@ -113,6 +113,11 @@ impl Patterns {
         Moments { names: self.names.clone(), n, mean, scatter }
     }
 
+    /// The variable with the fewest cells is the likeliest cause of a failure.
+    pub fn unsettled(&self) -> FitError {
+        FitError::NotSettled { variable: self.names[self.together.diagonal().imin()].clone() }
+    }
+
     /// Moves means that are measured from the centre back to the columns' own origin.
     pub fn uncentred(&self, mut moments: Moments) -> Moments {
         moments.mean.iter_mut().zip(&self.scales).for_each(|(mean, scale)| *mean += scale.mean);

@@ -37,8 +37,7 @@ fn estimate(patterns: &Patterns, prior_rows: f64, watch: &Watch) -> Result<(Mome
     };
     let maximise = |moments: Moments| {
         let moments = restrain(moments);
-        let degenerate = || FitError::NotSettled { variable: patterns.names[patterns.together.diagonal().imin()].clone() };
-        Ok(gaussian(&moments, &factorise(&moments, &all).ok_or_else(degenerate)?))
+        Ok(gaussian(&moments, &factorise(&moments, &all).ok_or_else(|| patterns.unsettled())?))
     };
     let solution = solve(patterns, maximise, watch)?;
     Ok((patterns.uncentred(restrain(patterns.moments(&solution.sums))), solution.loglik))

@@ -100,7 +100,7 @@ impl<'a> Chain<'a> {
     /// each by a random walk at several scales. A dependency network's laws are already full conditionals.
     fn redraw_row(&self, values: &mut Vec<f64>, lacking: &[VarId], rng: &mut Stream) {
         let mut proposal = values.clone();
-        lacking.iter().for_each(|&id| proposal[id] = self.draw(id, &proposal, rng));
+        let drawn = lacking.iter().try_for_each(|&id| self.draw(id, &proposal, rng).map(|value| proposal[id] = value));
         if self.model.kind() == Kind::Gdn {
             *values = proposal;
             return;
@@ -109,7 +109,7 @@ impl<'a> Chain<'a> {
         witnesses.sort_unstable();
         witnesses.dedup();
         let accepts = |gain: f64, rng: &mut Stream| rng.random::<f64>().ln() < gain;
-        if accepts(self.log_density(&witnesses, &proposal) - self.log_density(&witnesses, values), rng) {
+        if drawn.is_some() && accepts(self.log_density(&witnesses, &proposal) - self.log_density(&witnesses, values), rng) {
             *values = proposal;
         }
         for &id in lacking.iter().filter(|_| !witnesses.is_empty()) {
@@ -137,8 +137,8 @@ impl<'a> Chain<'a> {
         variables.iter().map(|&id| log_density(self.law(id), values[id], &|parent| values[parent])).sum()
     }
 
-    /// A draw from a variable's law, or its present value where the law has none.
-    fn draw(&self, id: VarId, values: &[f64], rng: &mut Stream) -> f64 {
+    /// A draw from a variable's law, unless its parents are outside the law's domain.
+    fn draw(&self, id: VarId, values: &[f64], rng: &mut Stream) -> Option<f64> {
         let (law, parent) = (self.law(id), |parent: VarId| values[parent]);
         let drawn = match classes(&self.sample.variables[id].domain) {
             None => normal(law, &parent).map(|(mean, noise)| mean + noise.sqrt() * rng.sample::<f64, _>(StandardNormal)),
@@ -150,7 +150,7 @@ impl<'a> Chain<'a> {
                 })
             }
         };
-        drawn.filter(|value| value.is_finite()).unwrap_or(values[id])
+        drawn.filter(|value| value.is_finite())
     }
 
     fn redraw_laws(&mut self, round: usize, flexible_too: bool, watch: &Watch) -> Result<(), FitError> {

@@ -14,15 +14,16 @@ pub fn pool(model: &Model, fits: Vec<ModelFit>, method: String) -> Result<ModelF
     let (mut conditionals, mut freedom, mut notes) = (Vec::new(), Vec::new(), Vec::new());
     for (id, conditional) in model.conditionals().enumerate() {
         let name = model.name(conditional.variable);
-        let copies: Vec<&Fitted> = fits.iter().map(|fit| &fit.conditionals[id]).collect();
-        let same_terms = |fit: &ModelFit| {
+        let same_terms = |fit: &&ModelFit| {
             let terms = |fit: &ModelFit| fit.conditionals[id].coefficients.iter().map(|c| c.term.clone()).collect::<Vec<_>>();
             fit.model.domain(conditional.variable) == last.model.domain(conditional.variable) && terms(fit) == terms(last)
         };
+        // A branch may have too few rows to be fitted in some copies.
+        let copies: Vec<&Fitted> = fits.iter().filter(same_terms).map(|fit| &fit.conditionals[id]).collect();
         let (mut pooled, mut pooled_freedom) = (last.conditionals[id].clone(), last.freedom[id].clone());
         if is_flexible(&conditional.law) {
             notes.push(format!("`{name}` has no coefficients to pool, and is fitted to one completed copy"));
-        } else if fits.iter().all(same_terms) {
+        } else if copies.len() == fits.len() || copies.len() > 1 && matches!(conditional.law, Law::Branch { .. }) {
             for (at, (coefficient, freedom)) in pooled.coefficients.iter_mut().zip(&mut pooled_freedom).enumerate() {
                 let estimates = copies.iter().map(|copy| (copy.coefficients[at].estimate, copy.coefficients[at].se.powi(2)));
                 (coefficient.estimate, coefficient.se, *freedom) = rubin(estimates, *freedom);

@@ -18,11 +18,9 @@ impl Written<'_> {
     pub fn refit(&self, law: &Law) -> Result<Fitted, FitError> {
         let rows: Vec<usize> = (0..self.problem.rows()).collect();
         let Law::Branch { .. } = law else { return self.leaf(law, &rows) };
-        let (mut fitted, leaves) = (self.branch(law, &rows, "")?, law.leaves().len());
-        if !fitted.notes.is_empty() && leaves > 1 {
-            fitted.notes.sort();
-            fitted.notes.dedup();
-        }
+        let mut fitted = self.branch(law, &rows, "")?;
+fitted.notes.sort();
+fitted.notes.dedup();
         let (values, columns) = (self.problem.response.values, self.columns());
         let residual = |&row: &usize| Some(values[row] - normal(&fitted.law, &|id| columns[&id][row])?.0);
         if let Some(residuals) = rows.iter().map(residual).collect::<Option<Vec<f64>>>() {

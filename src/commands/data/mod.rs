@@ -1,0 +1,10 @@
+//! Reading data, and fitting a model to it.
+
+mod bind;
+mod describe;
+mod fit;
+
+use super::Command;
+
+/// The commands, in the order of the reference.
+pub const COMMANDS: &[Command] = &[bind::COMMAND, describe::COMMAND, fit::COMMAND];
