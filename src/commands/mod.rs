@@ -1,6 +1,7 @@
 //! The commands: a file each, with its declaration and its call into the numerics.
 
 mod call;
+mod data;
 pub mod dependency;
 pub mod inference;
 mod latest;
@@ -31,7 +32,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
 
     ("Sampling", sampling::COMMANDS),
 
-    // Data
+    ("Data", data::COMMANDS),
 
     // Learning
 

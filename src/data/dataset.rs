@@ -42,18 +42,20 @@ pub enum Observations {
 }
 
 impl Observations {
-/// The moments of one or more copies of a table, if all their cells are numbers, and otherwise the first copy.
-pub fn of(copies: Vec<Frame>) -> Result<Self, DataError> {
-    if !copies.iter().all(|copy| copy.is_numeric() && copy.is_complete()) {
-        return Ok(Self::Rows(first_copy(copies)));
+    /// The moments of one or more copies of a table, if all their cells are numbers, and otherwise the first copy.
+    pub fn of(copies: Vec<Frame>) -> Result<Self, DataError> {
+        if !copies.iter().all(|copy| copy.is_numeric() && copy.is_complete()) {
+            return Ok(Self::Rows(first_copy(copies)));
+        }
+        reserve_moments(copies[0].columns.len())?;
+        let moments = Moments::average(&copies.iter().map(Frame::moments).collect::<Vec<_>>());
+        moments.require_finite()?;
+        let mut notes = copies[0].notes.clone();
+        notes.extend(
+            (copies.len() > 1).then(|| format!("averaged {} imputed copies of {} rows", copies.len(), moments.n)),
+        );
+        Ok(Self::Complete { moments, notes })
     }
-    reserve_moments(copies[0].columns.len())?;
-    let moments = Moments::average(&copies.iter().map(Frame::moments).collect::<Vec<_>>());
-    moments.require_finite()?;
-    let mut notes = copies[0].notes.clone();
-    notes.extend((copies.len() > 1).then(|| format!("averaged {} imputed copies of {} rows", copies.len(), moments.n)));
-    Ok(Self::Complete { moments, notes })
-}
 
     /// What was skipped or left out, for the report.
     pub fn notes(&self) -> &[String] {
@@ -268,7 +270,9 @@ fn first_copy(mut copies: Vec<Frame>) -> Frame {
 
 /// Reads again only the columns whose name or variance hints at a flaw. A count of the rows has variance n(n + 1)/12.
 fn without_flaws(
-    table: &mut Table, outputs: &[Output], moments: Moments,
+    table: &mut Table,
+    outputs: &[Output],
+    moments: Moments,
     mut notes: Vec<String>,
     watch: &Watch,
 ) -> Result<Observations, DataError> {

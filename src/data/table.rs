@@ -133,7 +133,7 @@ impl<'a> Table<'a> {
     /// The outputs that these names mean, under those names; by default all.
     pub fn find(&self, names: Option<&[Name]>) -> Result<Vec<Output>, DataError> {
         let Some(names) = names else { return Ok(self.all_outputs()) };
-let all = self.names();
+        let all = self.names();
         let places = Matcher::new(&all).find_all(names, &label(self.source.path()))?;
         Ok(places
             .into_iter()

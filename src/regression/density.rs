@@ -17,7 +17,8 @@ pub fn log_density(law: &Law, value: f64, parent: &impl Fn(VarId) -> f64) -> f64
             let top = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
             logits[value as usize] - top - logits.iter().map(|logit| (logit - top).exp()).sum::<f64>().ln()
         }
-        Some(other) => normal(other, parent).map_or(f64::NAN, |(mean, noise)| -0.5 * ((TAU * noise).ln() + (value - mean).powi(2) / noise)),
+        Some(other) => normal(other, parent)
+            .map_or(f64::NAN, |(mean, noise)| -0.5 * ((TAU * noise).ln() + (value - mean).powi(2) / noise)),
         None => f64::NAN,
     }
 }
@@ -25,7 +26,9 @@ pub fn log_density(law: &Law, value: f64, parent: &impl Fn(VarId) -> f64) -> f64
 /// The conditional mean and variance, if the law is normal at these parents.
 pub fn normal(law: &Law, parent: &impl Fn(VarId) -> f64) -> Option<(f64, f64)> {
     match leaf(law, parent)? {
-        Law::Linear(linear) => Some((linear.terms.iter().fold(linear.intercept, |sum, &(id, coef)| sum + coef * parent(id)), linear.noise)),
+        Law::Linear(linear) => {
+            Some((linear.terms.iter().fold(linear.intercept, |sum, &(id, coef)| sum + coef * parent(id)), linear.noise))
+        }
         Law::Normal { mean, noise } => Some((mean.eval(parent), *noise)),
         _ => None,
     }

@@ -29,7 +29,12 @@ pub const COMMAND: Command = Command {
         Opt::new("log", Takes::Expression("[COLUMN, …]|all"), "replaces each column `x` by its logarithm, `log_x`"),
         Opt::new("sheet", Takes::Text, "a workbook's sheet, by name or number; by default the first with cells"),
         Opt::new("skip", Takes::Count(0, 1_000_000), "the lines above the column names; by default detected"),
-        Opt::new("separator", Takes::Choice(&[",", ";", "tab", "|", " "]), "what stands between cells; by default detected").no_default(),
+        Opt::new(
+            "separator",
+            Takes::Choice(&[",", ";", "tab", "|", " "]),
+            "what stands between cells; by default detected",
+        )
+        .no_default(),
         Opt::new("decimal", Takes::Choice(&[".", ","]), "the decimal mark; by default detected").no_default(),
         Opt::new("covariance", Takes::Flag, "the file is a labelled covariance matrix, with an optional `mean` row"),
         Opt::new("n", Takes::Count(2, 1 << 53), "the number of rows behind a covariance matrix"),
@@ -50,7 +55,9 @@ fn run(call: &mut Call) -> Result<Report> {
     let dataset = file.with_options(options(call, &file)?);
     let names = dataset.names()?;
     if names.is_empty() {
-        return Err(Error::new("gbn::data::no_columns", "no column is left").help("give `columns=` more, or `exclude=` fewer"));
+        return Err(
+            Error::new("gbn::data::no_columns", "no column is left").help("give `columns=` more, or `exclude=` fewer")
+        );
     }
     let (what, notes) = inspect(call, &dataset, &names)?;
     let summary = format!("`{}` is `{}`: {what}", call.word(), dataset.label());
@@ -75,7 +82,8 @@ fn inspect(call: &Call, dataset: &Dataset, names: &[Name]) -> Result<(String, Ve
 }
 
 fn options(call: &Call, file: &Dataset) -> Result<Options> {
-    let byte = |option: &str| call.find::<&str>(option).map(|word| if word == "tab" { b'\t' } else { word.as_bytes()[0] });
+    let byte =
+        |option: &str| call.find::<&str>(option).map(|word| if word == "tab" { b'\t' } else { word.as_bytes()[0] });
     let mut options = Options {
         sheet: call.find::<Name>("sheet").map(String::from),
         skip: call.find("skip"),
@@ -87,7 +95,9 @@ fn options(call: &Call, file: &Dataset) -> Result<Options> {
     for item in items(call, "na") {
         match &item.kind {
             ExprKind::Text(word) => options.missing_words.push(word.trim().into()),
-            ExprKind::Name(word) if !call.session().constants.contains_key(word) => options.missing_words.push(word.to_string()),
+            ExprKind::Name(word) if !call.session().constants.contains_key(word) => {
+                options.missing_words.push(word.to_string())
+            }
             _ => options.missing_numbers.push(call.number(item)?),
         }
     }
@@ -113,8 +123,11 @@ fn covariance_rows(call: &Call) -> Result<Option<f64>> {
     let is_covariance: bool = call.get("covariance");
     let others: &[&str] = if is_covariance { &["where", "derive", "log", "categorical"] } else { &["n"] };
     match others.iter().find_map(|&option| Some((option, call.written(option)?))) {
-        Some((option, value)) if is_covariance => Err(misuse(format!("`{option}` needs rows, and a covariance matrix has none"), value)),
-        Some((_, value)) => Err(misuse("`n` is the number of rows behind a covariance matrix", value).help("add `covariance=true`, or choose rows with `where=`")),
+        Some((option, value)) if is_covariance => {
+            Err(misuse(format!("`{option}` needs rows, and a covariance matrix has none"), value))
+        }
+        Some((_, value)) => Err(misuse("`n` is the number of rows behind a covariance matrix", value)
+            .help("add `covariance=true`, or choose rows with `where=`")),
         None => is_covariance.then(|| call.require("n")).transpose(),
     }
 }
@@ -131,7 +144,8 @@ fn misuse(message: impl Into<String>, expr: &ast::Expr) -> Error {
 fn columns(call: &Call, option: &str, dataset: &Dataset) -> Result<Vec<Name>> {
     let name = |item: &ast::Expr| match &item.kind {
         ExprKind::Name(name) | ExprKind::Text(name) => Ok(name.clone()),
-        _ => Err(misuse(format!("`{option}` takes names of columns"), item).help("a name with spaces or symbols takes backticks")),
+        _ => Err(misuse(format!("`{option}` takes names of columns"), item)
+            .help("a name with spaces or symbols takes backticks")),
     };
     let names = items(call, option).iter().map(name).collect::<Result<Vec<_>>>()?;
     if !names.is_empty() {

@@ -47,7 +47,8 @@ fn run(call: &mut Call) -> Result<Report> {
     let frame = dataset.frame(None, call.watch())?;
     let (flaws, twins) = (frame.columns.iter().map(Column::flaw).collect::<Vec<_>>(), twins(&frame));
     let flag = |at: usize| flaws[at].map_or(if twins[at].is_some() { "duplicate" } else { "" }, Flaw::name);
-    let summaries: Vec<Summary> = frame.columns.iter().enumerate().map(|(at, column)| summarise(column, flag(at))).collect();
+    let summaries: Vec<Summary> =
+        frame.columns.iter().enumerate().map(|(at, column)| summarise(column, flag(at))).collect();
     let (rows, columns) = (count(frame.rows, "row"), count(frame.columns.len(), "column"));
     let mut report = Report::new(format!("`{}`, {}: {rows} and {columns}", dataset.label(), dataset.format()?))
         .value("rows", frame.rows)
@@ -55,9 +56,16 @@ fn run(call: &mut Call) -> Result<Report> {
         .notes(frame.notes.clone())
         .notes(flag_notes(&summaries, &twins))
         .notes(gap_notes(&frame));
-    let categories: Vec<&Column> = frame.columns.iter().zip(&flaws).filter(|(column, flaw)| column.levels.is_some() && **flaw != Some(Flaw::Identifier)).map(|(column, _)| column).collect();
+    let categories: Vec<&Column> = frame
+        .columns
+        .iter()
+        .zip(&flaws)
+        .filter(|(column, flaw)| column.levels.is_some() && **flaw != Some(Flaw::Identifier))
+        .map(|(column, _)| column)
+        .collect();
     if !categories.is_empty() {
-        report = report.table(levels_table(&categories)).notes(categories.iter().filter_map(|column| spelling_note(column)));
+        report =
+            report.table(levels_table(&categories)).notes(categories.iter().filter_map(|column| spelling_note(column)));
     }
     Ok(if call.wants_figure() { report.figure(figure(&dataset, &frame, &categories)) } else { report })
 }
@@ -69,9 +77,19 @@ fn of_covariance(call: &Call, dataset: &Dataset, moments: &Moments) -> Report {
         Summary { name: name.clone(), categorical: false, missing: 0, numbers, flag: "" }
     };
     let summaries: Vec<Summary> = moments.names.iter().enumerate().map(summary).collect();
-    let text = format!("`{}`: the covariance of {} over {} rows", dataset.label(), count(summaries.len(), "column"), moments.n);
+    let text = format!(
+        "`{}`: the covariance of {} over {} rows",
+        dataset.label(),
+        count(summaries.len(), "column"),
+        moments.n
+    );
     let report = Report::new(text).value("rows", moments.n as usize).table(columns_table(&summaries));
-    let figure = || Figure::new(format!("Correlations in {}", dataset.label()), HeatMap::correlation(moments.names.iter().map(Name::as_str), &covariance));
+    let figure = || {
+        Figure::new(
+            format!("Correlations in {}", dataset.label()),
+            HeatMap::correlation(moments.names.iter().map(Name::as_str), &covariance),
+        )
+    };
     if call.wants_figure() { report.figure(figure()) } else { report }
 }
 
@@ -83,7 +101,13 @@ fn summarise(column: &Column, flag: &'static str) -> Summary {
         let extreme = |pick: fn(f64, f64) -> f64| present.iter().copied().fold(present[0], pick);
         numbers = [moments.mean[0], moments.covariance()[(0, 0)].sqrt(), extreme(f64::min), extreme(f64::max)];
     }
-    Summary { name: column.name.clone(), categorical: column.levels.is_some(), missing: column.missing(), numbers, flag }
+    Summary {
+        name: column.name.clone(),
+        categorical: column.levels.is_some(),
+        missing: column.missing(),
+        numbers,
+        flag,
+    }
 }
 
 fn columns_table(summaries: &[Summary]) -> Table {
@@ -92,7 +116,11 @@ fn columns_table(summaries: &[Summary]) -> Table {
         .text("type", summaries.iter().map(|summary| if summary.categorical { "categorical" } else { "continuous" }))
         .counts("missing", summaries.iter().map(|summary| summary.missing));
     let add = |table: Table, (at, name)| table.numbers(name, summaries.iter().map(|summary| summary.numbers[at]));
-    ["mean", "sd", "min", "max"].into_iter().enumerate().fold(table, add).text("flag", summaries.iter().map(|summary| summary.flag))
+    ["mean", "sd", "min", "max"]
+        .into_iter()
+        .enumerate()
+        .fold(table, add)
+        .text("flag", summaries.iter().map(|summary| summary.flag))
 }
 
 fn level_counts(column: &Column) -> Vec<(Name, usize)> {
@@ -102,7 +130,10 @@ fn level_counts(column: &Column) -> Vec<(Name, usize)> {
 }
 
 fn levels_table(categories: &[&Column]) -> Table {
-    let rows: Vec<_> = categories.iter().flat_map(|column| level_counts(column).into_iter().map(|count| (&column.name, count))).collect();
+    let rows: Vec<_> = categories
+        .iter()
+        .flat_map(|column| level_counts(column).into_iter().map(|count| (&column.name, count)))
+        .collect();
     Table::new("levels")
         .text("variable", rows.iter().map(|row| row.0.clone()))
         .text("level", rows.iter().map(|row| row.1.0.clone()))
@@ -122,11 +153,15 @@ fn twins(frame: &Frame) -> Vec<Option<usize>> {
 
 fn flag_notes(summaries: &[Summary], twins: &[Option<usize>]) -> Vec<String> {
     let note = |flaw: Flaw| {
-        let names = suggest::names(summaries.iter().filter(|summary| summary.flag == flaw.name()).map(|summary| &summary.name));
-        (!names.is_empty()).then(|| format!("{} columns, which `learn` and `impute` leave out of the model: {names}", flaw.name()))
+        let names =
+            suggest::names(summaries.iter().filter(|summary| summary.flag == flaw.name()).map(|summary| &summary.name));
+        (!names.is_empty())
+            .then(|| format!("{} columns, which `learn` and `impute` leave out of the model: {names}", flaw.name()))
     };
     let duplicates = summaries.iter().zip(twins).filter(|(summary, _)| summary.flag == "duplicate");
-    let duplicates = duplicates.filter_map(|(summary, first)| Some(format!("`{}` is a duplicate of `{}`", summary.name, summaries[(*first)?].name)));
+    let duplicates = duplicates.filter_map(|(summary, first)| {
+        Some(format!("`{}` is a duplicate of `{}`", summary.name, summaries[(*first)?].name))
+    });
     [Flaw::Identifier, Flaw::Constant, Flaw::Empty].into_iter().filter_map(note).chain(duplicates.take(12)).collect()
 }
 
@@ -146,11 +181,14 @@ fn spelling_note(column: &Column) -> Option<String> {
 
 fn figure(dataset: &Dataset, frame: &Frame, categories: &[&Column]) -> Figure {
     let numbers = frame.columns.iter().filter(|column| column.levels.is_none() && column.flaw().is_none());
-    let plots: Vec<Plot> = numbers.map(|column| Plot::new(column.name.as_str(), "rows").histogram("", &column.values)).collect();
+    let plots: Vec<Plot> =
+        numbers.map(|column| Plot::new(column.name.as_str(), "rows").histogram("", &column.values)).collect();
     let title = format!("The columns of {}", dataset.label());
     if !plots.is_empty() {
         return Figure::new(title, plots);
     }
-    let bars = categories.iter().flat_map(|column| level_counts(column).into_iter().map(|(level, rows)| (format!("{}: {level}", column.name), rows as f64)));
+    let bars = categories.iter().flat_map(|column| {
+        level_counts(column).into_iter().map(|(level, rows)| (format!("{}: {level}", column.name), rows as f64))
+    });
     Figure::new(title, Bars::new("rows", bars))
 }

@@ -43,13 +43,19 @@ pub const COMMAND: Command = Command {
 fn run(call: &mut Call) -> Result<Report> {
     let dataset = call.dataset()?;
     let missing = if call.get::<&str>("missing") == "drop" { Missing::Drop } else { Missing::Em };
-    let settings = Settings { missing, seed: call.seed_unreported(), inference: true, spell: crate::exchange::gbn::expression };
+    let settings =
+        Settings { missing, seed: call.find("seed").unwrap_or(call.context.seed), inference: true, spell: crate::exchange::gbn::expression };
     let fit = regression::fit_dataset(call.model()?, &dataset, &settings, call.watch())?;
     if fit.random {
         call.seed();
     }
     let estimates = estimates(&fit, call.get("level"));
-    let what = format!("fitted {} to {} of `{}`", count(fit.conditionals.len(), "conditional"), count(fit.rows, "row"), dataset.label());
+    let what = format!(
+        "fitted {} to {} of `{}`",
+        count(fit.conditionals.len(), "conditional"),
+        count(fit.rows, "row"),
+        dataset.label()
+    );
     let mut report = Report::new(format!("{what} by {}", fit.method))
         .value("loglik", fit.loglik)
         .value("bic", fit.bic)
@@ -86,7 +92,8 @@ fn estimates(fit: &ModelFit, level: f64) -> Vec<Estimate<'_>> {
             let t = (coefficient.estimate / coefficient.se).abs();
             let (mut margin, mut p) = (coefficient.se, f64::NAN);
             if freedom > 0.0 && t.is_finite() {
-                margin *= *quantiles.entry(freedom.to_bits()).or_insert_with(|| t_quantile(level.midpoint(1.0), freedom));
+                margin *=
+                    *quantiles.entry(freedom.to_bits()).or_insert_with(|| t_quantile(level.midpoint(1.0), freedom));
                 p = 2.0 * t_sf(t, freedom);
             }
             estimates.push(Estimate { conditional, coefficient, margin, p });
@@ -96,9 +103,16 @@ fn estimates(fit: &ModelFit, level: f64) -> Vec<Estimate<'_>> {
 }
 
 /// A table that starts by naming some conditionals, with their subsystems if a variable has several.
-fn table_of<'a>(name: &'static str, model: &Model, conditionals: impl Iterator<Item = &'a Conditional> + Clone) -> Table {
-    let table = Table::new(name).text("variable", conditionals.clone().map(|conditional| model.name(conditional.variable).clone()));
-    let home = |conditional: &Conditional| conditional.subsystem.map(|id| model.subsystems()[id].name.clone()).unwrap_or_default();
+fn table_of<'a>(
+    name: &'static str,
+    model: &Model,
+    conditionals: impl Iterator<Item = &'a Conditional> + Clone,
+) -> Table {
+    let table = Table::new(name)
+        .text("variable", conditionals.clone().map(|conditional| model.name(conditional.variable).clone()));
+    let home = |conditional: &Conditional| {
+        conditional.subsystem.map(|id| model.subsystems()[id].name.clone()).unwrap_or_default()
+    };
     if model.has_shared() { table.text("subsystem", conditionals.map(home)) } else { table }
 }
 
@@ -140,14 +154,25 @@ fn with_test(report: Report, model: &Model, adequacy: &Adequacy) -> Report {
 
 /// Residuals of the first conditionals that have parents and a mean, or where there are none, the coefficients.
 fn figure(call: &Call, dataset: &Dataset, model: &Model, estimates: &[Estimate]) -> Result<Figure> {
-    let has_residuals = |conditional: &&Conditional| model.domain(conditional.variable).levels().is_empty() && !conditional.law.parents().is_empty();
+    let has_residuals = |conditional: &&Conditional| {
+        model.domain(conditional.variable).levels().is_empty() && !conditional.law.parents().is_empty()
+    };
     let shown: Vec<&Conditional> = model.conditionals().filter(has_residuals).take(MOST_PANELS).collect();
     if shown.is_empty() || dataset.is_covariance() {
-        let labels = estimates.iter().map(|row| format!("{}: {}", model.name(row.conditional.variable), row.coefficient.term));
-        let interval = |&Estimate { coefficient: &Coefficient { estimate, .. }, margin, .. }: &Estimate| Interval { centre: estimate, lower: estimate - margin, upper: estimate + margin };
-        return Ok(Figure::new("Coefficients", Intervals::new("estimate", labels).series("", estimates.iter().map(interval)).reference(0.0)));
+        let labels =
+            estimates.iter().map(|row| format!("{}: {}", model.name(row.conditional.variable), row.coefficient.term));
+        let interval = |&Estimate { coefficient: &Coefficient { estimate, .. }, margin, .. }: &Estimate| Interval {
+            centre: estimate,
+            lower: estimate - margin,
+            upper: estimate + margin,
+        };
+        return Ok(Figure::new(
+            "Coefficients",
+            Intervals::new("estimate", labels).series("", estimates.iter().map(interval)).reference(0.0),
+        ));
     }
-    let mut needed: Vec<VarId> = shown.iter().flat_map(|conditional| [vec![conditional.variable], conditional.law.parents()].concat()).collect();
+    let mut needed: Vec<VarId> =
+        shown.iter().flat_map(|conditional| [vec![conditional.variable], conditional.law.parents()].concat()).collect();
     needed.sort_unstable();
     needed.dedup();
     let names: Vec<Name> = model.names(needed.iter().copied());
@@ -160,7 +185,11 @@ fn figure(call: &Call, dataset: &Dataset, model: &Model, estimates: &[Estimate])
         let point = |row: usize| {
             let cell = |id: VarId| columns[&id][row];
             let is_binary = *model.domain(variable) == Domain::Binary;
-            let mean = if is_binary { regression::log_density(law, 1.0, &cell).exp() } else { regression::normal(law, &cell)?.0 };
+            let mean = if is_binary {
+                regression::log_density(law, 1.0, &cell).exp()
+            } else {
+                regression::normal(law, &cell)?.0
+            };
             Some((mean, cell(variable) - mean)).filter(|point| point.1.is_finite())
         };
         let (fitted, residuals): (Vec<f64>, Vec<f64>) = (0..frame.rows).filter_map(point).unzip();

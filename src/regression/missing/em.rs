@@ -19,8 +19,15 @@ pub struct Solution {
 }
 
 /// Iterates `maximise`, which finds the best Gaussian for complete data with the given centred moments.
-pub fn solve(patterns: &Patterns, maximise: impl Fn(Moments) -> Result<Gaussian, FitError>, watch: &Watch) -> Result<Solution, FitError> {
-    let sd = DVector::from_iterator(patterns.names.len() + 1, [1.0].into_iter().chain(patterns.scales.iter().map(|scale| scale.sd)));
+pub fn solve(
+    patterns: &Patterns,
+    maximise: impl Fn(Moments) -> Result<Gaussian, FitError>,
+    watch: &Watch,
+) -> Result<Solution, FitError> {
+    let sd = DVector::from_iterator(
+        patterns.names.len() + 1,
+        [1.0].into_iter().chain(patterns.scales.iter().map(|scale| scale.sd)),
+    );
     let units = &sd * sd.transpose() * patterns.rows as f64;
     // The next standardised sums, and the log-likelihood at the present ones.
     let step = |state: &DMatrix<f64>| -> Result<(DMatrix<f64>, f64), FitError> {

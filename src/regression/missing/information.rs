@@ -7,7 +7,7 @@ use super::network::residual;
 use super::patterns::{Batch, Gaussian, Patterns};
 use crate::model::Linear;
 use crate::numeric::dense::{Cholesky, product, view};
-use crate::numeric::parallel::map_indices;
+use crate::numeric::map_indices;
 use crate::numeric::{Watch, reserve};
 use crate::regression::FitError;
 
@@ -23,7 +23,13 @@ struct Score {
 }
 
 /// For each variable, the covariance of its centred intercept and its coefficients; `None` if there is none.
-pub fn covariance(patterns: &Patterns, laws: &[Linear], gaussian: &Gaussian, sums: &DMatrix<f64>, watch: &Watch) -> Result<Option<Vec<DMatrix<f64>>>, FitError> {
+pub fn covariance(
+    patterns: &Patterns,
+    laws: &[Linear],
+    gaussian: &Gaussian,
+    sums: &DMatrix<f64>,
+    watch: &Watch,
+) -> Result<Option<Vec<DMatrix<f64>>>, FitError> {
     let (width, size) = (laws.len() + 1, laws.iter().map(|law| law.terms.len() + 2).sum::<usize>());
     reserve("the information matrix", (AT_ONCE + 2) as f64 * (size as f64).powi(2))?;
     let mut forms: Vec<Vec<(usize, f64)>> = (0..width).map(|at| vec![(at, 1.0)]).collect();
@@ -42,19 +48,30 @@ pub fn covariance(patterns: &Patterns, laws: &[Linear], gaussian: &Gaussian, sum
     }
     watch.start("standard errors", patterns.batches.len() as u64);
     for batches in patterns.batches.chunks(AT_ONCE) {
-        for lost in map_indices(batches.len(), batches.len() > 1, |at| lost_information(&batches[at], gaussian, &forms, &scores, watch)) {
+        for lost in map_indices(batches.len(), batches.len() > 1, |at| {
+            lost_information(&batches[at], gaussian, &forms, &scores, watch)
+        }) {
             let Some(lost) = lost else { return Ok(None) };
             information -= lost;
         }
         watch.advance(batches.len() as u64)?;
     }
-    let inverse = Cholesky::new(information).ok().filter(|factor| factor.smallest_pivot() > 1e-13).map(|factor| factor.inverse());
-    Ok(inverse.map(|inverse| blocks.into_iter().map(|(start, count)| inverse.view((start, start), (count, count)).into()).collect()))
+    let inverse =
+        Cholesky::new(information).ok().filter(|factor| factor.smallest_pivot() > 1e-13).map(|factor| factor.inverse());
+    Ok(inverse.map(|inverse| {
+        blocks.into_iter().map(|(start, count)| inverse.view((start, start), (count, count)).into()).collect()
+    }))
 }
 
 /// The lower triangle of Σ cov(uw, u′w′). With C the forms' conditional covariance, m their conditional means and
 /// G = Σ (mmᵀ + C/2), Isserlis's theorem makes it G_uu′·C_ww′ + G_ww′·C_uu′ + G_uw′·C_wu′ + G_wu′·C_uw′.
-fn lost_information(batch: &Batch, gaussian: &Gaussian, forms: &[Vec<(usize, f64)>], scores: &[Score], watch: &Watch) -> Option<DMatrix<f64>> {
+fn lost_information(
+    batch: &Batch,
+    gaussian: &Gaussian,
+    forms: &[Vec<(usize, f64)>],
+    scores: &[Score],
+    watch: &Watch,
+) -> Option<DMatrix<f64>> {
     let (width, mut lost) = (gaussian.omega.nrows(), DMatrix::zeros(scores.len(), scores.len()));
     batch.complete(&gaussian.omega, |pattern, filled, covariance, _| {
         let missing = &pattern.missing;
@@ -64,22 +81,29 @@ fn lost_information(batch: &Batch, gaussian: &Gaussian, forms: &[Vec<(usize, f64
         let mut loadings = DMatrix::zeros(forms.len(), missing.len());
         let mut uncertain = vec![false; forms.len()];
         for (form, weights) in forms.iter().enumerate() {
-            for (gap, weight) in weights.iter().filter_map(|(at, weight)| Some((missing.binary_search(at).ok()?, weight))) {
+            for (gap, weight) in
+                weights.iter().filter_map(|(at, weight)| Some((missing.binary_search(at).ok()?, weight)))
+            {
                 (loadings[(form, gap)], uncertain[form]) = (*weight, true);
             }
         }
-        let spread = product(view(&loadings), faer::MatRef::from_column_major_slice(covariance, missing.len(), missing.len()));
+        let spread =
+            product(view(&loadings), faer::MatRef::from_column_major_slice(covariance, missing.len(), missing.len()));
         let c = product(view(&spread), view(&loadings).transpose());
-        let mean = |form: usize, row: usize| forms[form].iter().map(|&(at, weight)| weight * filled[row * width + at]).sum();
+        let mean =
+            |form: usize, row: usize| forms[form].iter().map(|&(at, weight)| weight * filled[row * width + at]).sum();
         let means = DMatrix::from_fn(forms.len(), pattern.columns.len(), mean);
         let mut g = product(view(&means), view(&means).transpose());
         g.zip_apply(&c, |g, c| *g += 0.5 * pattern.count * c);
-        let affected: Vec<_> = scores.iter().enumerate().filter(|(_, score)| uncertain[score.u] || uncertain[score.w]).collect();
+        let affected: Vec<_> =
+            scores.iter().enumerate().filter(|(_, score)| uncertain[score.u] || uncertain[score.w]).collect();
         for (place, &(j, b)) in affected.iter().enumerate() {
-            let [gu, gw, cu, cw] = [(&g, b.u), (&g, b.w), (&c, b.u), (&c, b.w)].map(|(matrix, form)| &matrix.as_slice()[form * forms.len()..][..forms.len()]);
+            let [gu, gw, cu, cw] = [(&g, b.u), (&g, b.w), (&c, b.u), (&c, b.w)]
+                .map(|(matrix, form)| &matrix.as_slice()[form * forms.len()..][..forms.len()]);
             let column = &mut lost.as_mut_slice()[j * scores.len()..][..scores.len()];
             for &(i, a) in &affected[place..] {
-                column[i] += a.scale * (gu[a.u] * cw[a.w] + gw[a.w] * cu[a.u] + gw[a.u] * cu[a.w] + gu[a.w] * cw[a.u]) * b.scale;
+                column[i] +=
+                    a.scale * (gu[a.u] * cw[a.w] + gw[a.w] * cu[a.u] + gw[a.u] * cu[a.w] + gu[a.w] * cw[a.u]) * b.scale;
             }
         }
     })?;

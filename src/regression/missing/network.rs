@@ -12,7 +12,12 @@ use crate::regression::linear::COLLINEAR;
 use crate::regression::{FitError, Fitted, least_squares};
 
 /// Each variable's conditional and the log-likelihood. Standard errors are NaN unless `with_errors`.
-pub fn fit_network(patterns: &Patterns, parents: &[Vec<VarId>], with_errors: bool, watch: &Watch) -> Result<(Vec<Fitted>, f64), FitError> {
+pub fn fit_network(
+    patterns: &Patterns,
+    parents: &[Vec<VarId>],
+    with_errors: bool,
+    watch: &Watch,
+) -> Result<(Vec<Fitted>, f64), FitError> {
     require_overlap(patterns, parents)?;
     let solution = solve(patterns, |moments| Ok(gaussian(&laws(&moments, parents)?)), watch)?;
     let centred = patterns.moments(&solution.sums);
@@ -27,7 +32,10 @@ pub fn fit_network(patterns: &Patterns, parents: &[Vec<VarId>], with_errors: boo
         fitted.coefficients.iter_mut().for_each(|coefficient| coefficient.se = f64::NAN);
         if let Some(block) = blocks.as_ref().map(|blocks| &blocks[variable]) {
             // The intercept at the columns' own origin is the centred one less Σ coef·centre.
-            let shift = DVector::from_iterator(block.nrows(), [1.0].into_iter().chain(parents.iter().map(|&at| -patterns.scales[at].mean)));
+            let shift = DVector::from_iterator(
+                block.nrows(),
+                [1.0].into_iter().chain(parents.iter().map(|&at| -patterns.scales[at].mean)),
+            );
             for (at, coefficient) in fitted.coefficients.iter_mut().enumerate() {
                 coefficient.se = if at == 0 { shift.dot(&(block * &shift)) } else { block[(at, at)] }.sqrt();
             }
@@ -35,7 +43,9 @@ pub fn fit_network(patterns: &Patterns, parents: &[Vec<VarId>], with_errors: boo
         conditionals.push(fitted);
     }
     if with_errors && blocks.is_none() {
-        conditionals[0].notes.push("the observed cells do not determine every parameter, so there are no standard errors".into());
+        conditionals[0]
+            .notes
+            .push("the observed cells do not determine every parameter, so there are no standard errors".into());
     }
     Ok((conditionals, solution.loglik))
 }
@@ -59,16 +69,26 @@ fn laws(moments: &Moments, parents: &[Vec<VarId>]) -> Result<Vec<Linear>, FitErr
         let fit = least_squares(moments, variable, parents)?;
         if fit.rss <= COLLINEAR * moments.scatter[(variable, variable)] {
             let why = "it has no noise in the rows that hold it, so the likelihood has no maximum";
-            return Err(FitError::unsuited(&moments.names[variable], why, "leave it out, give it fewer parents, or use `missing=drop`"));
+            return Err(FitError::unsuited(
+                &moments.names[variable],
+                why,
+                "leave it out, give it fewer parents, or use `missing=drop`",
+            ));
         }
-        Ok(Linear { intercept: fit.intercept, terms: parents.iter().copied().zip(fit.coefs).collect(), noise: fit.rss / moments.n })
+        Ok(Linear {
+            intercept: fit.intercept,
+            terms: parents.iter().copied().zip(fit.coefs).collect(),
+            noise: fit.rss / moments.n,
+        })
     };
     parents.iter().enumerate().map(law).collect()
 }
 
 /// The weights on z that give a variable's residual.
 pub(super) fn residual(variable: VarId, law: &Linear) -> impl Iterator<Item = (usize, f64)> + Clone {
-    [(variable + 1, 1.0), (0, -law.intercept)].into_iter().chain(law.terms.iter().map(|&(parent, coef)| (parent + 1, -coef)))
+    [(variable + 1, 1.0), (0, -law.intercept)]
+        .into_iter()
+        .chain(law.terms.iter().map(|&(parent, coef)| (parent + 1, -coef)))
 }
 
 /// Ω = Σ wwᵀ/v over the residuals w.

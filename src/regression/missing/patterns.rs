@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::data::{Frame, Moments};
 use crate::model::Name;
 use crate::numeric::dense::{product, view};
-use crate::numeric::parallel::map_indices;
+use crate::numeric::map_indices;
 use crate::numeric::reserve;
 use crate::regression::FitError;
 use crate::regression::response::Scale;
@@ -63,7 +63,10 @@ impl Patterns {
         }
         let mut groups = FxHashMap::<Vec<usize>, Vec<usize>>::default();
         for row in 0..frame.rows {
-            groups.entry((1..=p).filter(|&at| frame.columns[at - 1].values[row].is_nan()).collect()).or_default().push(row);
+            groups
+                .entry((1..=p).filter(|&at| frame.columns[at - 1].values[row].is_nan()).collect())
+                .or_default()
+                .push(row);
         }
         let mut groups: Vec<_> = groups.into_iter().filter(|(missing, _)| missing.len() < p).collect();
         groups.sort_unstable();
@@ -76,14 +79,19 @@ impl Patterns {
 
     fn fill_batches(&mut self, frame: &Frame, groups: Vec<(Vec<usize>, Vec<usize>)>) {
         let width = self.names.len() + 1;
-        let cell = |at: usize, row: usize| match at.checked_sub(1).map(|at| frame.columns[at].values[row] - self.scales[at].mean) {
+        let cell = |at: usize, row: usize| match at
+            .checked_sub(1)
+            .map(|at| frame.columns[at].values[row] - self.scales[at].mean)
+        {
             Some(value) if value.is_nan() => 0.0,
             value => value.unwrap_or(1.0),
         };
         let (mut cells, mut patterns, mut groups) = (Vec::new(), Vec::new(), groups.into_iter().peekable());
         while let Some((missing, rows)) = groups.next() {
             let start = cells.len() / width;
-            cells.extend_from_slice(compressed(DMatrix::from_fn(width, rows.len(), |at, k| cell(at, rows[k]))).as_slice());
+            cells.extend_from_slice(
+                compressed(DMatrix::from_fn(width, rows.len(), |at, k| cell(at, rows[k]))).as_slice(),
+            );
             let end = cells.len() / width;
             patterns.push(Pattern { missing, count: rows.len() as f64, columns: start..end });
             if end >= BATCH_ROWS || groups.peek().is_none() {
@@ -95,7 +103,7 @@ impl Patterns {
 
     /// The expected sum of zzᵀ given the observed cells, and their log-likelihood. `None` if the Gaussian is degenerate.
     pub fn expect(&self, gaussian: &Gaussian) -> Option<(DMatrix<f64>, f64)> {
-        let mut total = (DMatrix::zeros(gaussian.omega.nrows(), gaussian.omega.nrows()), 0.0);
+        let mut total = (DMatrix::zeros(gaussian.omega.nrows(), gaussian.omega.nrows()), 0.0_f64);
         for batches in self.batches.chunks(16) {
             for part in map_indices(batches.len(), self.batches.len() > 2, |at| batches[at].expect(gaussian)) {
                 let (sums, loglik) = part?;
@@ -143,7 +151,13 @@ fn compressed(z: DMatrix<f64>) -> DMatrix<f64> {
     let mut root = DMatrix::zeros(0, z.nrows());
     for start in (0..z.ncols()).step_by(BATCH_ROWS) {
         let (kept, more) = (root.nrows(), BATCH_ROWS.min(z.ncols() - start));
-        root = DMatrix::from_fn(kept + more, z.nrows(), |i, j| if i < kept { root[(i, j)] } else { z[(j, start + i - kept)] }).qr().unpack_r();
+        root = DMatrix::from_fn(
+            kept + more,
+            z.nrows(),
+            |i, j| if i < kept { root[(i, j)] } else { z[(j, start + i - kept)] },
+        )
+        .qr()
+        .unpack_r();
     }
     root.transpose()
 }
@@ -151,7 +165,11 @@ fn compressed(z: DMatrix<f64>) -> DMatrix<f64> {
 impl Batch {
     /// z with each gap at its conditional mean, −Ωₘₘ⁻¹Ωₘₒzₒ. `visit` is given each pattern with its filled columns
     /// of z, its conditional covariance Ωₘₘ⁻¹, and ln det Ωₘₘ.
-    pub fn complete(&self, omega: &DMatrix<f64>, mut visit: impl FnMut(&Pattern, &[f64], &[f64], f64)) -> Option<DMatrix<f64>> {
+    pub fn complete(
+        &self,
+        omega: &DMatrix<f64>,
+        mut visit: impl FnMut(&Pattern, &[f64], &[f64], f64),
+    ) -> Option<DMatrix<f64>> {
         let (mut z, pulls, width) = (self.z.clone(), product(view(omega), view(&self.z)), omega.nrows());
         let (mut covariance, mut pivot) = (Vec::new(), Vec::new());
         for pattern in &self.patterns {
@@ -161,10 +179,19 @@ impl Batch {
             let log_determinant = invert(&mut covariance, missing.len(), &mut pivot)?;
             for column in pattern.columns.clone() {
                 for (&at, weights) in missing.iter().zip(covariance.chunks_exact(missing.len().max(1))) {
-                    z[(at, column)] = -missing.iter().zip(weights).map(|(&other, weight)| weight * pulls[(other, column)]).sum::<f64>();
+                    z[(at, column)] = -missing
+                        .iter()
+                        .zip(weights)
+                        .map(|(&other, weight)| weight * pulls[(other, column)])
+                        .sum::<f64>();
                 }
             }
-            visit(pattern, &z.as_slice()[pattern.columns.start * width..pattern.columns.end * width], &covariance, log_determinant);
+            visit(
+                pattern,
+                &z.as_slice()[pattern.columns.start * width..pattern.columns.end * width],
+                &covariance,
+                log_determinant,
+            );
         }
         Some(z)
     }
@@ -175,7 +202,8 @@ impl Batch {
             for (&j, column) in missing.iter().zip(covariance.chunks_exact(missing.len().max(1))) {
                 missing.iter().zip(column).for_each(|(&i, value)| unseen[(i, j)] += count * value);
             }
-            twice_loglik += count * (log_determinant - of_missing - (omega.nrows() - 1 - missing.len()) as f64 * TAU.ln());
+            twice_loglik +=
+                count * (log_determinant - of_missing - (omega.nrows() - 1 - missing.len()) as f64 * TAU.ln());
         })?;
         let filled = product(view(&z), view(&z).transpose());
         let loglik = 0.5 * (twice_loglik - filled.dot(omega));

@@ -60,7 +60,8 @@ fn gaussian(moments: &Moments, scatter: &Cholesky) -> Gaussian {
 fn separate_strangers(moments: &mut Moments, together: &DMatrix<f64>) {
     let p = moments.names.len();
     for a in (0..p).filter(|&a| together.column(a).min() == 0.0) {
-        let (strangers, met): (Vec<usize>, Vec<usize>) = (0..p).filter(|&b| b != a).partition(|&b| together[(a, b)] == 0.0);
+        let (strangers, met): (Vec<usize>, Vec<usize>) =
+            (0..p).filter(|&b| b != a).partition(|&b| together[(a, b)] == 0.0);
         let Ok(fit) = least_squares(moments, a, &met) else { continue };
         for b in strangers {
             let through: f64 = met.iter().zip(&fit.coefs).map(|(&c, coef)| coef * moments.scatter[(c, b)]).sum();

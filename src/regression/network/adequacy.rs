@@ -51,7 +51,8 @@ impl Adequacy {
     pub(super) fn of_complete(fit: &ModelFit, moments: &Moments) -> Self {
         let (n, p) = (moments.n, moments.names.len());
         let all: Vec<usize> = (0..p).collect();
-        let scatter = factorise(moments, &all).filter(|_| n > p as f64).map_or(f64::NAN, |factor| factor.log_determinant());
+        let scatter =
+            factorise(moments, &all).filter(|_| n > p as f64).map_or(f64::NAN, |factor| factor.log_determinant());
         let saturated = -0.5 * n * (scatter + p as f64 * ((std::f64::consts::TAU / n).ln() + 1.0));
         Self::new(fit, saturated, p * (p - 1) / 2, misfits(&fit.model, moments, |_, _| n))
     }
@@ -60,7 +61,9 @@ impl Adequacy {
     pub(super) fn of_incomplete(fit: &ModelFit, saturated: Option<(Moments, f64)>, together: &DMatrix<f64>) -> Self {
         let pairs = (together.iter().filter(|&&rows| rows > 0.0).count() - together.nrows()) / 2;
         match saturated {
-            Some((moments, loglik)) => Self::new(fit, loglik, pairs, misfits(&fit.model, &moments, |a, b| together[(a, b)])),
+            Some((moments, loglik)) => {
+                Self::new(fit, loglik, pairs, misfits(&fit.model, &moments, |a, b| together[(a, b)]))
+            }
             None => Self::new(fit, f64::NAN, pairs, Vec::new()),
         }
     }
@@ -87,10 +90,16 @@ fn misfits(model: &Model, moments: &Moments, rows: impl Fn(VarId, VarId) -> f64)
         fit.factor.whiten(&mut explained);
         for (at, &a) in others.iter().enumerate() {
             let left = scatter[(a, a)] - explained.column(at).norm_squared();
-            let shared = scatter[(a, b)] - parents.iter().zip(&fit.coefs).map(|(&parent, coef)| coef * scatter[(a, parent)]).sum::<f64>();
+            let shared = scatter[(a, b)]
+                - parents.iter().zip(&fit.coefs).map(|(&parent, coef)| coef * scatter[(a, parent)]).sum::<f64>();
             let freedom = rows(a, b) - parents.len() as f64 - 2.0;
             if freedom > 0.0 && left > COLLINEAR * scatter[(a, a)] && fit.rss > COLLINEAR * scatter[(b, b)] {
-                misfits.push(Misfit { a, b, partial_cor: (shared / left.sqrt() / fit.rss.sqrt()).clamp(-1.0, 1.0), freedom });
+                misfits.push(Misfit {
+                    a,
+                    b,
+                    partial_cor: (shared / left.sqrt() / fit.rss.sqrt()).clamp(-1.0, 1.0),
+                    freedom,
+                });
             }
         }
     }

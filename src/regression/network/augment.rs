@@ -11,7 +11,7 @@ use super::sample::Sample;
 use super::{ModelFit, Settings, is_flexible, pool};
 use crate::model::{Conditional, Kind, Law, Model, VarId};
 use crate::numeric::Watch;
-use crate::numeric::parallel::map_indices;
+use crate::numeric::map_indices;
 use crate::numeric::random::{Stream, derive_seed, stream};
 use crate::regression::density::{log_density, normal};
 use crate::regression::response::{Scale, classes};
@@ -65,18 +65,32 @@ impl<'a> Chain<'a> {
                 return Err(FitError::TooFewRows { variable: column.name.clone(), rows: present.len(), needed: 2 });
             }
             spreads.push(Scale::of(&present).sd);
-            column.values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = present[rng.random_range(0..present.len())]);
+            column
+                .values
+                .iter_mut()
+                .filter(|value| value.is_nan())
+                .for_each(|value| *value = present[rng.random_range(0..present.len())]);
         }
         let mut current = Vec::new();
         for (id, Conditional { variable, law, .. }) in model.conditionals().enumerate() {
-            if let Some(&parent) = law.parents().iter().find(|&&parent| observed.frame.rows_with([*variable, parent]).is_empty()) {
+            if let Some(&parent) =
+                law.parents().iter().find(|&&parent| observed.frame.rows_with([*variable, parent]).is_empty())
+            {
                 return Err(FitError::never_together(model.name(*variable), model.name(parent)));
             }
-            let first = observed.fit(model, id, None, settings, watch).ok().filter(|fitted| fitted.rows > 2 * fitted.parameters || is_flexible(law));
+            let first = observed
+                .fit(model, id, None, settings, watch)
+                .ok()
+                .filter(|fitted| fitted.rows > 2 * fitted.parameters || is_flexible(law));
             current.push(first.map_or_else(|| sample.fit(model, id, None, settings, watch), Ok)?);
         }
         let order: Vec<VarId> = model.order().map_or_else(|| (0..model.len()).collect(), <[VarId]>::to_vec);
-        let lacking = |row: usize| (row, order.iter().copied().filter(|&id| observed.frame.columns[id].values[row].is_nan()).collect::<Vec<_>>());
+        let lacking = |row: usize| {
+            (
+                row,
+                order.iter().copied().filter(|&id| observed.frame.columns[id].values[row].is_nan()).collect::<Vec<_>>(),
+            )
+        };
         let gaps = (0..sample.frame.rows).map(lacking).filter(|(_, lacking)| !lacking.is_empty()).collect();
         Ok(Self { model, settings, sample, gaps, spreads, current })
     }
@@ -105,11 +119,18 @@ impl<'a> Chain<'a> {
             *values = proposal;
             return;
         }
-        let mut witnesses: Vec<VarId> = lacking.iter().flat_map(|&id| self.model.children(id)).copied().filter(|child| !lacking.contains(child)).collect();
+        let mut witnesses: Vec<VarId> = lacking
+            .iter()
+            .flat_map(|&id| self.model.children(id))
+            .copied()
+            .filter(|child| !lacking.contains(child))
+            .collect();
         witnesses.sort_unstable();
         witnesses.dedup();
         let accepts = |gain: f64, rng: &mut Stream| rng.random::<f64>().ln() < gain;
-        if drawn.is_some() && accepts(self.log_density(&witnesses, &proposal) - self.log_density(&witnesses, values), rng) {
+        if drawn.is_some()
+            && accepts(self.log_density(&witnesses, &proposal) - self.log_density(&witnesses, values), rng)
+        {
             *values = proposal;
         }
         for &id in lacking.iter().filter(|_| !witnesses.is_empty()) {
@@ -141,7 +162,9 @@ impl<'a> Chain<'a> {
     fn draw(&self, id: VarId, values: &[f64], rng: &mut Stream) -> Option<f64> {
         let (law, parent) = (self.law(id), |parent: VarId| values[parent]);
         let drawn = match classes(&self.sample.variables[id].domain) {
-            None => normal(law, &parent).map(|(mean, noise)| mean + noise.sqrt() * rng.sample::<f64, _>(StandardNormal)),
+            None => {
+                normal(law, &parent).map(|(mean, noise)| mean + noise.sqrt() * rng.sample::<f64, _>(StandardNormal))
+            }
             Some(classes) => {
                 let mut left: f64 = rng.random();
                 (0..classes).map(|class| class as f64).find(|&class| {

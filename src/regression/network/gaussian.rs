@@ -6,7 +6,7 @@ use super::{Adequacy, ModelFit, Settings, is_linear_law};
 use crate::data::{Frame, Moments, Observations};
 use crate::model::{Conditional, Kind, Model, VarId};
 use crate::numeric::Watch;
-use crate::numeric::parallel::map_indices;
+use crate::numeric::map_indices;
 use crate::numeric::random::stream;
 use crate::regression::missing::{Patterns, fit_network, saturated};
 use crate::regression::{FitError, Fitted, em_moments, least_squares};
@@ -17,11 +17,14 @@ const RESAMPLES: usize = 100;
 /// Whether the moments are too coarse for some nearly exact relation, which the rows would resolve.
 pub fn needs_rows(model: &Model, observations: &Observations) -> bool {
     let Observations::Complete { moments, .. } = observations else { return false };
-    model.conditionals().any(|Conditional { variable, law, .. }| least_squares(moments, *variable, &law.parents()).is_ok_and(|fit| fit.is_delicate()))
+    model.conditionals().any(|Conditional { variable, law, .. }| {
+        least_squares(moments, *variable, &law.parents()).is_ok_and(|fit| fit.is_delicate())
+    })
 }
 
 pub fn fit_moments(model: &Model, moments: &Moments, settings: &Settings) -> Result<ModelFit, FitError> {
-    let mut fit = ModelFit::new(model, model.variables().to_vec(), regressions(model, moments, false)?, moments.n as usize)?;
+    let mut fit =
+        ModelFit::new(model, model.variables().to_vec(), regressions(model, moments, false)?, moments.n as usize)?;
     if settings.inference && model.kind() == Kind::Gbn {
         fit.assess(Adequacy::of_complete(&fit, moments));
     }
@@ -32,7 +35,11 @@ pub fn fit_moments(model: &Model, moments: &Moments, settings: &Settings) -> Res
 fn regressions(model: &Model, moments: &Moments, maximum_likelihood: bool) -> Result<Vec<Fitted>, FitError> {
     let fit = |Conditional { variable, law, .. }: &Conditional| {
         if !is_linear_law(law) {
-            return Err(FitError::unsuited(model.name(*variable), "it is not linear, and a covariance matrix serves only linear laws", "fit it to the rows"));
+            return Err(FitError::unsuited(
+                model.name(*variable),
+                "it is not linear, and a covariance matrix serves only linear laws",
+                "fit it to the rows",
+            ));
         }
         let parents = law.parents();
         let mut fit = least_squares(moments, *variable, &parents)?;
@@ -81,7 +88,12 @@ fn dependency_network(model: &Model, frame: &Frame, settings: &Settings, watch: 
         let mut rng = stream(settings.seed, index as u64);
         let rows: Vec<usize> = (0..frame.rows).map(|_| rng.random_range(0..frame.rows)).collect();
         let fits = estimate(&frame.take(&rows), &watch.silent()).ok()?;
-        Some(fits.iter().flat_map(|fitted| &fitted.coefficients).map(|coefficient| coefficient.estimate).collect::<Vec<_>>())
+        Some(
+            fits.iter()
+                .flat_map(|fitted| &fitted.coefficients)
+                .map(|coefficient| coefficient.estimate)
+                .collect::<Vec<_>>(),
+        )
     };
     let draws: Vec<Vec<f64>> = map_indices(count, settings.inference, resample).into_iter().flatten().collect();
     watch.check()?;
@@ -91,7 +103,10 @@ fn dependency_network(model: &Model, frame: &Frame, settings: &Settings, watch: 
     let mut fit = ModelFit::new(model, model.variables().to_vec(), conditionals, frame.rows)?;
     if settings.inference {
         fit.random = true;
-        fit.notes.push(format!("standard errors are from {} bootstrap resamples, and `loglik` is what complete rows are expected to give", draws.len()));
+        fit.notes.push(format!(
+            "standard errors are from {} bootstrap resamples, and `loglik` is what complete rows are expected to give",
+            draws.len()
+        ));
     }
     Ok(fit)
 }

@@ -88,14 +88,25 @@ pub fn fit_dataset(model: &Model, dataset: &Dataset, settings: &Settings, watch:
     let copies = dataset.copies(Some(&names), watch)?;
     let fits = copies.iter().map(|copy| fit_rows(model, copy, settings, watch)).collect::<Result<Vec<_>, _>>()?;
     let method = format!("{}, on {} imputed copies pooled by Rubin's rules", fits[0].method, fits.len());
-    if fits.len() == 1 { Ok(fits.into_iter().next().ok_or(ModelError::Empty)?) } else { pool::pool(model, fits, method) }
+    if fits.len() == 1 {
+        Ok(fits.into_iter().next().ok_or(ModelError::Empty)?)
+    } else {
+        pool::pool(model, fits, method)
+    }
 }
 
 /// Fits a model to observations whose columns are its variables, in order.
-pub fn fit_model(model: &Model, observations: &Observations, settings: &Settings, watch: &Watch) -> Result<ModelFit, FitError> {
+pub fn fit_model(
+    model: &Model,
+    observations: &Observations,
+    settings: &Settings,
+    watch: &Watch,
+) -> Result<ModelFit, FitError> {
     match observations {
         Observations::Rows(frame) => fit_rows(model, frame, settings, watch),
-        Observations::Complete { moments, notes } => Ok(gaussian::fit_moments(model, moments, settings)?.after(notes.clone())),
+        Observations::Complete { moments, notes } => {
+            Ok(gaussian::fit_moments(model, moments, settings)?.after(notes.clone()))
+        }
     }
 }
 
@@ -118,14 +129,20 @@ pub fn fit_rows(model: &Model, frame: &Frame, settings: &Settings, watch: &Watch
 /// The rows that take part, and notes that count the others and the gaps.
 fn usable_rows(frame: &Frame, missing: Missing) -> (std::borrow::Cow<'_, Frame>, Vec<String>) {
     let mut notes = frame.notes.clone();
-    let gaps: Vec<(&Name, usize)> = frame.columns.iter().map(|column| (&column.name, column.missing())).filter(|gap| gap.1 > 0).collect();
+    let gaps: Vec<(&Name, usize)> =
+        frame.columns.iter().map(|column| (&column.name, column.missing())).filter(|gap| gap.1 > 0).collect();
     if gaps.is_empty() {
         return (std::borrow::Cow::Borrowed(frame), notes);
     }
-    let (cells, columns) = (count(gaps.iter().map(|gap| gap.1).sum(), "missing cell"), crate::suggest::names(gaps.iter().map(|gap| gap.0)));
+    let (cells, columns) = (
+        count(gaps.iter().map(|gap| gap.1).sum(), "missing cell"),
+        crate::suggest::names(gaps.iter().map(|gap| gap.0)),
+    );
     let kept = match missing {
         Missing::Drop => frame.complete_rows(),
-        Missing::Em => (0..frame.rows).filter(|&row| frame.columns.iter().any(|column| !column.values[row].is_nan())).collect(),
+        Missing::Em => {
+            (0..frame.rows).filter(|&row| frame.columns.iter().any(|column| !column.values[row].is_nan())).collect()
+        }
     };
     let dropped = format!("dropped {} of {} rows", frame.rows - kept.len(), frame.rows);
     if missing == Missing::Drop {
@@ -171,14 +188,28 @@ fn is_flexible(law: &Law) -> bool {
 impl ModelFit {
     fn new(old: &Model, variables: Vec<Variable>, conditionals: Vec<Fitted>, rows: usize) -> Result<Self, FitError> {
         let mut parts = Parts { variables, fitted: true, ..old.parts() };
-        parts.conditionals.iter_mut().zip(&conditionals).for_each(|(conditional, fitted)| conditional.law = fitted.law.clone());
+        parts
+            .conditionals
+            .iter_mut()
+            .zip(&conditionals)
+            .for_each(|(conditional, fitted)| conditional.law = fitted.law.clone());
         let freedom = |fitted: &Fitted| match fitted.law {
-            Law::Linear(_) | Law::Normal { .. } => vec![(fitted.rows - fitted.coefficients.len()) as f64; fitted.coefficients.len()],
+            Law::Linear(_) | Law::Normal { .. } => {
+                vec![(fitted.rows - fitted.coefficients.len()) as f64; fitted.coefficients.len()]
+            }
             _ => vec![f64::INFINITY; fitted.coefficients.len()],
         };
         let mut notes: Vec<String> = conditionals.iter().flat_map(|fitted| fitted.notes.clone()).collect();
-        let exact = old.conditionals().zip(&conditionals).filter(|(_, fitted)| fitted.noise == 0.0).map(|(conditional, _)| old.name(conditional.variable));
-        notes.extend(Some(crate::suggest::names(exact)).filter(|names| !names.is_empty()).map(|names| format!("no noise is left in {names}, so the likelihood is infinite")));
+        let exact = old
+            .conditionals()
+            .zip(&conditionals)
+            .filter(|(_, fitted)| fitted.noise == 0.0)
+            .map(|(conditional, _)| old.name(conditional.variable));
+        notes.extend(
+            Some(crate::suggest::names(exact))
+                .filter(|names| !names.is_empty())
+                .map(|names| format!("no noise is left in {names}, so the likelihood is infinite")),
+        );
         let mut fit = Self {
             model: Model::new(parts)?,
             freedom: conditionals.iter().map(freedom).collect(),

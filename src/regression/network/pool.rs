@@ -15,8 +15,10 @@ pub fn pool(model: &Model, fits: Vec<ModelFit>, method: String) -> Result<ModelF
     for (id, conditional) in model.conditionals().enumerate() {
         let name = model.name(conditional.variable);
         let same_terms = |fit: &&ModelFit| {
-            let terms = |fit: &ModelFit| fit.conditionals[id].coefficients.iter().map(|c| c.term.clone()).collect::<Vec<_>>();
-            fit.model.domain(conditional.variable) == last.model.domain(conditional.variable) && terms(fit) == terms(last)
+            let terms =
+                |fit: &ModelFit| fit.conditionals[id].coefficients.iter().map(|c| c.term.clone()).collect::<Vec<_>>();
+            fit.model.domain(conditional.variable) == last.model.domain(conditional.variable)
+                && terms(fit) == terms(last)
         };
         // A branch may have too few rows to be fitted in some copies.
         let copies: Vec<&Fitted> = fits.iter().filter(same_terms).map(|fit| &fit.conditionals[id]).collect();
@@ -25,14 +27,20 @@ pub fn pool(model: &Model, fits: Vec<ModelFit>, method: String) -> Result<ModelF
             notes.push(format!("`{name}` has no coefficients to pool, and is fitted to one completed copy"));
         } else if copies.len() == fits.len() || copies.len() > 1 && matches!(conditional.law, Law::Branch { .. }) {
             for (at, (coefficient, freedom)) in pooled.coefficients.iter_mut().zip(&mut pooled_freedom).enumerate() {
-                let estimates = copies.iter().map(|copy| (copy.coefficients[at].estimate, copy.coefficients[at].se.powi(2)));
+                let estimates =
+                    copies.iter().map(|copy| (copy.coefficients[at].estimate, copy.coefficients[at].se.powi(2)));
                 (coefficient.estimate, coefficient.se, *freedom) = rubin(estimates, *freedom);
             }
             pooled.law = average(&copies.iter().map(|copy| &copy.law).collect::<Vec<_>>());
             let over = |of: fn(&Fitted) -> f64| mean(copies.iter().map(|copy| of(copy)));
-            (pooled.noise, pooled.r2, pooled.loglik) = (over(|copy| copy.noise), over(|copy| copy.r2), over(|copy| copy.loglik));
+            (pooled.noise, pooled.r2, pooled.loglik) =
+                (over(|copy| copy.noise), over(|copy| copy.r2), over(|copy| copy.loglik));
         } else {
-            return Err(FitError::unsuited(name, "its terms or categories differ between the copies", "merge its rare categories or branches"));
+            return Err(FitError::unsuited(
+                name,
+                "its terms or categories differ between the copies",
+                "merge its rare categories or branches",
+            ));
         }
         pooled.notes.clear();
         conditionals.push(pooled);
@@ -45,7 +53,8 @@ pub fn pool(model: &Model, fits: Vec<ModelFit>, method: String) -> Result<ModelF
     for note in fits.iter().flat_map(|fit| &fit.notes).chain(&notes) {
         fit.notes.extend((!fit.notes.contains(note)).then(|| note.clone()));
     }
-    let adequacy = fits.iter().map(|fit| fit.adequacy.as_ref()).collect::<Option<Vec<_>>>().map(|tests| pool_tests(&tests));
+    let adequacy =
+        fits.iter().map(|fit| fit.adequacy.as_ref()).collect::<Option<Vec<_>>>().map(|tests| pool_tests(&tests));
     Ok(ModelFit { freedom, adequacy, method, random: last.random, ..fit })
 }
 
@@ -96,7 +105,9 @@ fn average(laws: &[&Law]) -> Law {
         Law::Logits(logits) => Law::Logits((0..logits.len()).map(expr).collect()),
         Law::Probs(probs) => Law::Probs((0..probs.len()).map(number).collect()),
         Law::Branch { condition, .. } => {
-            let sides = laws.iter().filter_map(|law| if let Law::Branch { then, otherwise, .. } = law { Some((&**then, &**otherwise)) } else { None });
+            let sides = laws.iter().filter_map(|law| {
+                if let Law::Branch { then, otherwise, .. } = law { Some((&**then, &**otherwise)) } else { None }
+            });
             let (then, otherwise): (Vec<&Law>, Vec<&Law>) = sides.unzip();
             Law::branch(condition.clone(), average(&then), average(&otherwise))
         }
@@ -118,8 +129,11 @@ fn pool_tests(tests: &[&Adequacy]) -> Adequacy {
     };
     let pair = |at: usize| {
         let first = tests[0].misfits[at];
-        let copies = tests.iter().map(|test| test.misfits.get(at).filter(|misfit| (misfit.a, misfit.b) == (first.a, first.b)));
-        let zs: Vec<f64> = copies.map(|misfit| Some(misfit?.partial_cor.clamp(-1.0 + 1e-15, 1.0 - 1e-15).atanh())).collect::<Option<_>>()?;
+        let copies =
+            tests.iter().map(|test| test.misfits.get(at).filter(|misfit| (misfit.a, misfit.b) == (first.a, first.b)));
+        let zs: Vec<f64> = copies
+            .map(|misfit| Some(misfit?.partial_cor.clamp(-1.0 + 1e-15, 1.0 - 1e-15).atanh()))
+            .collect::<Option<_>>()?;
         let (z, se, _) = rubin(zs.iter().map(|&z| (z, first.freedom.recip())), first.freedom);
         // The rows that would give this precision without any gaps.
         Some(Misfit { partial_cor: z.tanh(), freedom: se.powi(-2), ..first })

@@ -7,7 +7,7 @@ use super::{Settings, is_flexible};
 use crate::data::{Column, Frame};
 use crate::model::{Conditional, Domain, Expr, Family, Kind, Law, Model, Name, VarId, Variable};
 use crate::numeric::Watch;
-use crate::numeric::parallel::map_indices;
+use crate::numeric::map_indices;
 use crate::numeric::random::derive_seed;
 use crate::regression::{self, FitError, Fitted, Problem, Series};
 
@@ -55,22 +55,34 @@ impl Sample {
         });
         category.get().map_or(Ok(()), |name| {
             let help = format!("define `{name}` with `probs`, and use a test such as `({name} == \"…\")`");
-            Err(FitError::unsuited(&self.variables[*variable].name, format!("it uses `{name}` as a number, and that holds categories"), help))
+            Err(FitError::unsuited(
+                &self.variables[*variable].name,
+                format!("it uses `{name}` as a number, and that holds categories"),
+                help,
+            ))
         })
     }
 
     /// Whether no observed cell depends on a missing one, so that each conditional can be fitted on its own rows.
     pub fn likelihood_factorises(&self, model: &Model) -> bool {
         let columns = &self.frame.columns;
-        let is_hidden_with = |parent: VarId, child: VarId| columns[parent].values.iter().zip(&columns[child].values).all(|(parent, child)| !parent.is_nan() || child.is_nan());
-        model.kind() == Kind::Gbn && (0..model.len()).all(|child| model.parents(child).iter().all(|&parent| is_hidden_with(parent, child)))
+        let is_hidden_with = |parent: VarId, child: VarId| {
+            columns[parent]
+                .values
+                .iter()
+                .zip(&columns[child].values)
+                .all(|(parent, child)| !parent.is_nan() || child.is_nan())
+        };
+        model.kind() == Kind::Gbn
+            && (0..model.len()).all(|child| model.parents(child).iter().all(|&parent| is_hidden_with(parent, child)))
     }
 
     /// Every conditional, each on the rows that hold its variable and its parents.
     pub fn fit_all(&self, model: &Model, settings: &Settings, watch: &Watch) -> Result<Vec<Fitted>, FitError> {
         let count = model.conditionals().len();
         watch.start("fitting", count as u64);
-        let is_large = count * self.frame.rows > 200_000 || model.conditionals().filter(|conditional| is_flexible(&conditional.law)).count() > 1;
+        let is_large = count * self.frame.rows > 200_000
+            || model.conditionals().filter(|conditional| is_flexible(&conditional.law)).count() > 1;
         let fit = |id: usize| {
             watch.advance(1)?;
             self.fit(model, id, None, settings, &watch.silent())
@@ -79,7 +91,14 @@ impl Sample {
     }
 
     /// One conditional, on those of `rows` that hold its variable and its parents.
-    pub fn fit(&self, model: &Model, id: usize, rows: Option<&[usize]>, settings: &Settings, watch: &Watch) -> Result<Fitted, FitError> {
+    pub fn fit(
+        &self,
+        model: &Model,
+        id: usize,
+        rows: Option<&[usize]>,
+        settings: &Settings,
+        watch: &Watch,
+    ) -> Result<Fitted, FitError> {
         let Conditional { variable, law, .. } = model.conditional(id);
         let members: Vec<VarId> = [*variable].into_iter().chain(law.parents()).collect();
         let cells = |id: VarId| &self.frame.columns[id].values[..];
@@ -89,10 +108,17 @@ impl Sample {
             None => (0..self.frame.rows).filter(is_observed).collect(),
         };
         let is_all = rows.is_none() && kept.len() == self.frame.rows;
-        let take = |&id: &VarId| if is_all { Cow::Borrowed(cells(id)) } else { kept.iter().map(|&row| cells(id)[row]).collect() };
+        let take = |&id: &VarId| {
+            if is_all { Cow::Borrowed(cells(id)) } else { kept.iter().map(|&row| cells(id)[row]).collect() }
+        };
         let values: Vec<Cow<[f64]>> = members.iter().map(take).collect();
         let mut parents: Vec<Series> = (members.iter().zip(&values))
-            .map(|(&id, values)| Series { id, name: &self.variables[id].name, domain: &self.variables[id].domain, values })
+            .map(|(&id, values)| Series {
+                id,
+                name: &self.variables[id].name,
+                domain: &self.variables[id].domain,
+                values,
+            })
             .collect();
         let problem = Problem { response: parents.remove(0), parents, seed: derive_seed(settings.seed, id as u64) };
         match law {
@@ -117,7 +143,11 @@ fn domain(model: &Model, id: VarId, column: &Column) -> Result<Domain, FitError>
         Ok(Domain::Continuous)
     } else if levels > MOST_LEVELS {
         let why = format!("its column has {levels} categories, and the limit is {MOST_LEVELS}");
-        Err(FitError::unsuited(&column.name, why, "leave out a column that only names the rows, and merge rare categories"))
+        Err(FitError::unsuited(
+            &column.name,
+            why,
+            "leave out a column that only names the rows, and merge rare categories",
+        ))
     } else if column.is_binary() {
         Ok(Domain::Binary)
     } else if column.levels.is_none() && families.contains(&Family::Logistic) {
@@ -133,8 +163,15 @@ fn numeral_levels(column: &Column) -> Result<Domain, FitError> {
     values.sort_unstable_by(f64::total_cmp);
     values.dedup();
     if !(2..=MOST_NUMERAL_LEVELS).contains(&values.len()) {
-        let why = format!("`logistic` needs a few categories, and its column has {}", crate::suggest::count(values.len(), "different number"));
-        return Err(FitError::unsuited(&column.name, why, "use `linear`, or read the column with `data … categorical=[…]`"));
+        let why = format!(
+            "`logistic` needs a few categories, and its column has {}",
+            crate::suggest::count(values.len(), "different number")
+        );
+        return Err(FitError::unsuited(
+            &column.name,
+            why,
+            "use `linear`, or read the column with `data … categorical=[…]`",
+        ));
     }
     Ok(Domain::Categorical(values.iter().map(|value| Name::from(value.to_string())).collect()))
 }

@@ -19,8 +19,8 @@ impl Written<'_> {
         let rows: Vec<usize> = (0..self.problem.rows()).collect();
         let Law::Branch { .. } = law else { return self.leaf(law, &rows) };
         let mut fitted = self.branch(law, &rows, "")?;
-fitted.notes.sort();
-fitted.notes.dedup();
+        fitted.notes.sort();
+        fitted.notes.dedup();
         let (values, columns) = (self.problem.response.values, self.columns());
         let residual = |&row: &usize| Some(values[row] - normal(&fitted.law, &|id| columns[&id][row])?.0);
         if let Some(residuals) = rows.iter().map(residual).collect::<Option<Vec<f64>>>() {
@@ -40,8 +40,13 @@ fitted.notes.dedup();
         match values.iter().filter(|value| !value.is_finite()).count() {
             0 => Ok(values),
             count => {
-                let why = format!("`{}` has no finite value in {}", (self.spell)(term), crate::suggest::count(count, "row"));
-                Err(FitError::unsuited(self.problem.response.name, why, "change the term, or leave those rows out with `data … where=(…)`"))
+                let why =
+                    format!("`{}` has no finite value in {}", (self.spell)(term), crate::suggest::count(count, "row"));
+                Err(FitError::unsuited(
+                    self.problem.response.name,
+                    why,
+                    "change the term, or leave those rows out with `data … where=(…)`",
+                ))
             }
         }
     }
@@ -59,7 +64,13 @@ fitted.notes.dedup();
             };
         };
         let holds = self.evaluate(condition, rows)?;
-        let side = |wanted: bool| rows.iter().zip(&holds).filter(|&(_, &holds)| (holds != 0.0) == wanted).map(|(&row, _)| row).collect::<Vec<_>>();
+        let side = |wanted: bool| {
+            rows.iter()
+                .zip(&holds)
+                .filter(|&(_, &holds)| (holds != 0.0) == wanted)
+                .map(|(&row, _)| row)
+                .collect::<Vec<_>>()
+        };
         let (test, word) = ((self.spell)(condition), if path.is_empty() { "if" } else { "and" });
         let a = self.branch(then, &side(true), &format!("{path} {word} {test}"))?;
         let b = self.branch(otherwise, &side(false), &format!("{path} {word} not ({test})"))?;
@@ -98,13 +109,15 @@ fitted.notes.dedup();
             Law::Logits(logits) => (Family::Logistic, logits.clone()),
             _ => (Family::Logistic, Vec::new()),
         };
-        let terms: Vec<Expr> = merged(sums.into_iter().map(|sum| (1.0, sum))).1.into_iter().map(|(_, term)| term).collect();
+        let terms: Vec<Expr> =
+            merged(sums.into_iter().map(|sum| (1.0, sum))).1.into_iter().map(|(_, term)| term).collect();
         let names: Vec<Name> = terms.iter().map(|term| (self.spell)(term).into()).collect();
         let columns = terms.iter().map(|term| self.evaluate(term, rows)).collect::<Result<Vec<_>, _>>()?;
         let values: Vec<f64> = rows.iter().map(|&row| self.problem.response.values[row]).collect();
         let series = |(id, name)| Series { id, name, domain: &Domain::Continuous, values: &columns[id] };
         let response = Series { values: &values, ..self.problem.response };
-        let problem = Problem { response, parents: names.iter().enumerate().map(series).collect(), seed: self.problem.seed };
+        let problem =
+            Problem { response, parents: names.iter().enumerate().map(series).collect(), seed: self.problem.seed };
         let fitted = regression::fit(family, &problem, self.watch)?;
         let restore = |leaf: &Expr| if let Expr::Variable(id) = *leaf { terms[id].clone() } else { leaf.clone() };
         Ok(Fitted { law: fitted.law.map(&|expr| expr.substitute(&restore)), ..fitted })

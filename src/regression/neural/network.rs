@@ -175,7 +175,8 @@ impl<'a> Trainer<'a> {
             let (weights, mut gradient) = (load(&self.weights[at]), load(&std::mem::take(&mut self.gradient[at])));
             if (1..inputs).contains(&at) {
                 let norm = (weights * weights).reduce_sum().sqrt();
-                gradient += weights * (penalty * GROUPING / (norm + 0.01)) + weights / (weights.abs() + 0.01) * (penalty * SPARSITY);
+                gradient += weights * (penalty * GROUPING / (norm + 0.01))
+                    + weights / (weights.abs() + 0.01) * (penalty * SPARSITY);
             } else if at >= inputs && (at - inputs) % stride == 0 {
                 gradient += weights / (weights.abs() + 0.01) * (0.5 * penalty * SPARSITY);
             }
