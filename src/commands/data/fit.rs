@@ -43,8 +43,12 @@ pub const COMMAND: Command = Command {
 fn run(call: &mut Call) -> Result<Report> {
     let dataset = call.dataset()?;
     let missing = if call.get::<&str>("missing") == "drop" { Missing::Drop } else { Missing::Em };
-    let settings =
-        Settings { missing, seed: call.find("seed").unwrap_or(call.context.seed), inference: true, spell: crate::exchange::gbn::expression };
+    let settings = Settings {
+        missing,
+        seed: call.find("seed").unwrap_or(call.context.seed),
+        inference: true,
+        ..Settings::default()
+    };
     let fit = regression::fit_dataset(call.model()?, &dataset, &settings, call.watch())?;
     if fit.random {
         call.seed();
