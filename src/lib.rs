@@ -37,6 +37,7 @@ pub mod exchange;
 pub mod gaussian;
 pub mod inference;
 pub mod interpreter;
+pub mod learning;
 pub mod lower;
 pub mod model;
 pub mod numeric;

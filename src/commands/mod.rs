@@ -9,6 +9,7 @@ pub mod manual;
 mod models;
 pub mod parameters;
 pub mod plot;
+mod prediction;
 mod quantities;
 mod sensitivity;
 pub mod sampling;
@@ -36,7 +37,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
 
     // Learning
 
-    // Prediction
+    ("Prediction", prediction::COMMANDS),
     ("Figures", plot::COMMANDS),
 ];
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Effort;
 use crate::error::Result;
-use crate::model::{ConditionalId, Domain, Expr, Law, Model, VarId};
+use crate::inference::sampled::Sampled;
+use crate::model::{ConditionalId, Domain, Expr, Kind, Law, Model, VarId};
+use crate::sampling::nonlinear::{Compiled, Scratch};
 
 /// Fewer draws are taken of a model so large that they would hold more numbers than this.
 const CELLS: usize = 10_000_000;
@@ -24,8 +26,11 @@ pub(super) struct Draws<'a> {
 
 impl<'a> Draws<'a> {
     pub fn new(model: &'a Model, effort: Effort) -> Result<Self> {
-        model.require_linear()?;
-        Ok(Self { model, columns: vec![Vec::new(); CELLS.min(model.len())], effective: effort.seed as f64 })
+        model.require_numbers()?;
+        let most = if model.kind() == Kind::Gbn { 100_000 } else { 10_000 };
+        let n = (CELLS / model.len()).clamp(500, most);
+        let sample = Sampled { model, given: &[], set: &[], seed: effort.seed, watch: effort.watch }.draws(n)?;
+        Ok(Self { model, columns: sample.columns, effective: sample.ess.unwrap_or(n as f64).min(n as f64) })
     }
 
     fn rows(&self) -> usize {
@@ -63,7 +68,21 @@ impl<'a> Draws<'a> {
     /// The cost of replacing some laws: the sum of their expected divergences. It is undefined
     /// (NaN) if a new law leaves its domain at some draw.
     pub fn divergence(&self, laws: &BTreeMap<ConditionalId, Law>) -> SampledCost {
-        let costs = vec![f64::NAN; laws.len()];
+        let mut costs = vec![0.0; self.rows()];
+        let mut state = vec![0.0; self.model.len()];
+        let (mut scratch, mut other_scratch) = (Scratch::default(), Scratch::default());
+        for (&id, new) in laws {
+            let old = &self.model.conditional(id).law;
+            let parents = [old.parents(), new.parents()].concat();
+            let compiled = Compiled::new(old).zip(Compiled::new(new));
+            for (row, cost) in costs.iter_mut().enumerate() {
+                parents.iter().for_each(|&parent| state[parent] = self.columns[parent][row]);
+                let kl = compiled.as_ref().and_then(|(old, new)| {
+                    Some(old.at(&state, &mut scratch).ok()?.kl(&new.at(&state, &mut other_scratch).ok()?))
+                });
+                *cost += kl.unwrap_or(f64::NAN);
+            }
+        }
         let n = self.rows() as f64;
         let kl = costs.iter().sum::<f64>() / n;
         let variance = costs.iter().map(|cost| (cost - kl).powi(2)).sum::<f64>() / (n - 1.0);

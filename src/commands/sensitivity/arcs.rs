@@ -35,7 +35,7 @@ fn run(call: &mut Call) -> Result<Report> {
         sensitivity::posterior_arc_costs(solver, focus, call.watch())?
     };
     rank(&mut arcs, |arc| arc.kl);
-    let mut report = Report::new(format!("What removing each arc would do to {}", describe(model, focus)))
+    let mut report = Report::new(format!("What removing each arc would do to {}", describe(call, focus)?))
         .table(arcs_table(model, &arcs))
         .notes(extreme_notes(model, arcs.iter().map(|arc| arc.kl)));
     if call.wants_figure() {

@@ -1,5 +1,6 @@
 //! What the sensitivity commands share: the target, ranking, and the tables of arcs and variables.
 
+use crate::commands::inference::notes::circumstances;
 use crate::commands::{Call, Opt, Takes};
 use crate::error::Result;
 use crate::model::{ConditionalId, Model, Name, VarId};
@@ -25,15 +26,14 @@ pub fn effort<'a>(call: &Call<'a>) -> Result<Effort<'a>> {
     Ok(Effort { seed: if call.model()?.is_linear() { 0 } else { call.seed() }, watch: call.watch() })
 }
 
-/// What a divergence is measured on, as in "`Y` given `A` and `B`".
-pub fn describe(model: &Model, focus: Focus) -> String {
-    let given = suggest::names(focus.given.iter().map(|&(id, _)| model.name(id)));
-    match (suggest::names(model.names(focus.target.iter().copied())), focus.given.is_empty()) {
-        _ if focus.is_joint() => "the joint distribution".into(),
-        (target, true) => target,
-        (_, false) if focus.target.is_empty() => format!("the other variables given {given}"),
-        (target, false) => format!("{target} given {given}"),
-    }
+/// What a divergence is measured on, as in "`Y` given A=1".
+pub fn describe(call: &Call, focus: Focus) -> Result<String> {
+    let target = match focus.target {
+        [] if focus.is_joint() => "the joint distribution".into(),
+        [] => "the other variables".into(),
+        target => suggest::names(call.model()?.names(target.iter().copied())),
+    };
+    Ok(target + &circumstances(call)?)
 }
 
 /// Sorts with the largest first and the undefined last, and otherwise keeps the order.

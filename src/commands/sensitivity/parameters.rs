@@ -50,7 +50,7 @@ fn run(call: &mut Call) -> Result<Report> {
         table = table.text("subsystem", effects.iter().map(|effect| subsystem_name(model, effect.change.conditional)));
     }
     let posterior = solver.posterior(call.question(), call.watch())?;
-    let mut report = Report::new(format!("What an error in each parameter would do to {}", describe(model, focus)))
+    let mut report = Report::new(format!("What an error in each parameter would do to {}", describe(call, focus)?))
         .value("mean", posterior.mean(target))
         .value("sd", posterior.variance_of(&[(target, 1.0)]).sqrt())
         .table(table)

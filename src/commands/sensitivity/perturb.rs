@@ -84,7 +84,7 @@ fn single(call: &Call, errors: &Errors, focus: Focus) -> Result<Report> {
     let model = call.model()?;
     let cost = errors.plus(0.0, &Errors::default())?.cost(call.solver()?, focus, true, call.watch());
     let cost = cost.map_err(|error| error.at(call.subject_span()))?;
-    let mut report = Report::new(format!("What these errors would do to {}", describe(model, focus)))
+    let mut report = Report::new(format!("What these errors would do to {}", describe(call, focus)?))
         .value("kl", cost.kl)
         .value("kl_reverse", cost.kl_reverse)
         .notes(extreme_notes(model, [cost.kl, cost.kl_reverse].into_iter()));
@@ -120,7 +120,7 @@ fn swept(call: &Call, fixed: &Errors, Sweep { label, unit, range }: &Sweep, focu
     }
     let column = |at: usize| curve.iter().map(move |point| point[at]);
     let table = Table::new("curve").numbers("by", column(0)).numbers("kl", column(1)).numbers("kl_reverse", column(2));
-    let summary = format!("What an error in `{label}` would do to {}", describe(solver.model(), focus));
+    let summary = format!("What an error in `{label}` would do to {}", describe(call, focus)?);
     let plot = Plot::new(format!("error in {label}"), "divergence")
         .line("kl", column(0).zip(column(1)))
         .dashed("kl_reverse", column(0).zip(column(2)));

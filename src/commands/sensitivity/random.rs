@@ -120,14 +120,14 @@ fn quantiles(total: &WeightedChi2, scales: &[f64], draws: Option<&[f64]>) -> Tab
 /// Distribution functions: of the largest parts and their total, or of one total for each scale.
 fn figure(model: &Model, cost: &RandomCost, ranked: &[VarId], scales: &[f64], draws: Option<&[f64]>) -> Figure {
     const POINTS: i32 = 160;
-    let (eps2, end) = (scales[0], scales.iter().copied().fold(0.0, f64::max) * cost.total.quantile(0.99));
+    let (eps2, end) = (scales[0], scales.iter().copied().fold(0.0, f64::max) * cost.total.quantile(0.999));
+    let start = end * 1e-5;
     let curve = |part: &WeightedChi2, scale: f64| {
         let part = part.clone().compacted();
-        // The points crowd toward 0, where the small parts rise.
-        let grid = (0..=POINTS).map(move |step| end * (f64::from(step) / f64::from(POINTS)).powi(3));
+        let grid = (0..=POINTS).map(move |step| start * (end / start).powf(f64::from(step) / f64::from(POINTS)));
         grid.filter(|x| x.is_finite()).map(move |x| (x, part.cdf(x / scale)))
     };
-    let mut plot = Plot::new("divergence", "cumulative probability");
+    let mut plot = Plot::new("divergence", "cumulative probability").log_x();
     if scales.len() > 1 {
         plot = scales.iter().fold(plot, |plot, &scale| plot.line(format!("eps2 = {scale}"), curve(&cost.total, scale)));
         return Figure::new("Distribution of the divergence, by the size of the errors", plot);
@@ -140,8 +140,10 @@ fn figure(model: &Model, cost: &RandomCost, ranked: &[VarId], scales: &[f64], dr
     plot = shown.iter().fold(plot, |plot, &id| plot.line(model.name(id).as_str(), curve(&cost.nodes[id], eps2)));
     plot = plot.total("total", curve(&cost.total, eps2));
     if let Some(draws) = draws {
-        plot = plot
-            .dashed("simulated", ecdf(draws).into_iter().map(|(x, p)| (eps2 * x, p)).filter(|point| point.0 <= end));
+        plot = plot.dashed(
+            "simulated",
+            ecdf(draws).into_iter().map(|(x, p)| (eps2 * x, p)).filter(|point| (start..=end).contains(&point.0)),
+        );
     }
     Figure::new(format!("Distribution of the divergence, by variable (eps2 = {eps2})"), plot).caption(caption)
 }

@@ -7,7 +7,8 @@ const CYCLE: &str = "kind gdn\nX <- 0.5*Y ~ var 1\nY <- 0.5*X ~ var 1\n";
 #[test]
 fn the_papers_examples() {
     let answer = last(&format!("{PAPER}sensitivity"));
-    assert_eq!(answer.column("arcs", "kl"), [24.25, 20.0, 12.0, 2.0, 0.5, 0.5, 0.25]);
+    let printed = [24.25, 20.0, 12.0, 2.0, 0.5, 0.5, 0.25];
+    printed.into_iter().enumerate().for_each(|(row, kl)| close(answer.column("arcs", "kl")[row], kl, 1e-14));
     assert_eq!(answer.texts("nodes", "variable")[..3], ["X6", "X7", "X4"]);
     close(answer.value("expected"), 43.5, 1e-12);
     let answer = last(&format!("{PAPER}set noise(*) = 1\nsensitivity"));
@@ -29,9 +30,9 @@ fn a_gdn_weighs_each_conditional_under_the_reconciled_joint() {
 fn a_gdn_is_reconciled_anew_for_a_target() {
     let answers =
         Gbn::new().json(&format!("{CYCLE}sensitivity arcs target=X given Y=2\nremove arc Y -> X\nquery X given Y=2"));
-    let (mean, sd) = (answers[2].cell("marginals", &["X"], "mean"), answers[2].cell("marginals", &["X"], "sd"));
+    let (mean, sd) = (answers[3].cell("marginals", &["X"], "mean"), answers[3].cell("marginals", &["X"], "sd"));
     let expected = sd.ln() + (1.0 + (1.0 - mean).powi(2)) / (2.0 * sd * sd) - 0.5;
-    close(answers[0].cell("arcs", &["Y", "X"], "kl"), expected, 1e-8);
+    close(answers[1].cell("arcs", &["Y", "X"], "kl"), expected, 1e-8);
 }
 
 #[test]

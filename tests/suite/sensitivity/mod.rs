@@ -4,6 +4,8 @@ mod arcs;
 mod compare;
 mod dense;
 mod distributions;
+mod impute;
 mod perturb;
+mod predict;
 mod properties;
 mod random;

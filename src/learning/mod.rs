@@ -1,0 +1,4 @@
+//! Learning from data: structure search, prediction and imputation.
+
+pub mod impute;
+pub mod predict;

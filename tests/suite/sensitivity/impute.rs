@@ -1,0 +1,145 @@
+//! `impute`: the long form, values that a column could hold, and honest intervals.
+
+use gbn::data::{Column, Frame};
+use gbn::learning::impute::complete;
+use gbn::numeric::Watch;
+use gbn::numeric::distributions::t_quantile;
+use gbn::numeric::random::Normals;
+use gbn::regression::least_squares;
+
+use crate::support::{Answer, Gbn, close};
+
+/// A table of 300 rows, in which each column but the first two has gaps of its own.
+fn survey() -> Gbn {
+    let mut normals = Normals::new(1, 0);
+    let mut text = String::from("patient_id,x,y,visits,dose,sex,cost,site\n");
+    for row in 0..300 {
+        let [x, a, b, c, d, e] = [(); 6].map(|()| normals.draw());
+        let sex = if x + 0.5 * d > 0.0 { "m" } else { "f" };
+        let cells = [
+            format!("{}", 2.0 * x + 0.5 * a),
+            format!("{}", (5.0 + x + b).round()),
+            format!("{}", if x + c > 0.0 { 2.5 } else { 7.5 }),
+            sex.into(),
+            format!("{}", (x + e).exp()),
+            "north".into(),
+        ];
+        let kept = cells.iter().enumerate().map(|(at, cell)| if row % (at + 4) == 1 { "" } else { cell });
+        text += &format!("P{row},{x},{}\n", kept.collect::<Vec<_>>().join(","));
+    }
+    Gbn::new().file("d.csv", text)
+}
+
+/// The root mean square of y − 2x over the cells of y that were filled.
+fn spread(answer: &Answer) -> f64 {
+    let [ids, x, y] = [".id", "x", "y"].map(|name| answer.column("data", name));
+    let gaps: Vec<f64> = (0..ids.len()).filter(|&at| ids[at] as usize % 4 == 2).map(|at| y[at] - 2.0 * x[at]).collect();
+    (gaps.iter().map(|gap| gap * gap).sum::<f64>() / gaps.len() as f64).sqrt()
+}
+
+#[track_caller]
+fn assert_possible(answer: &Answer) {
+    assert!(answer.column("data", "visits").iter().all(|visits| visits.fract() == 0.0));
+    assert!(answer.column("data", "dose").iter().all(|dose| [2.5, 7.5].contains(dose)));
+    assert!(answer.column("data", "cost").iter().all(|&cost| cost > 0.0));
+    assert!(answer.texts("data", "sex").iter().all(|sex| ["f", "m"].contains(sex)));
+    assert!(answer.texts("data", "site").iter().all(|&site| site == "north"));
+}
+
+#[test]
+fn filled_cells_follow_the_other_columns() {
+    for (options, tolerance) in [("", 0.15), ("local=tree iterations=2", 0.4)] {
+        let answer = survey().last(&format!("impute \"d.csv\" m=3 {options}"));
+        assert_eq!(answer.rows("data").len(), 900);
+        assert_possible(&answer);
+        close(spread(&answer), 0.5, tolerance);
+        assert!(answer.notes().contains("`patient_id`"));
+    }
+    let methods = ["normal", "matching", "logistic", "logistic", "matching", "constant"];
+    assert_eq!(survey().last("impute \"d.csv\"").texts("columns", "method"), methods);
+}
+
+#[test]
+fn the_long_form_keeps_what_was_observed() {
+    let answer = survey().last("impute \"d.csv\" m=2 original=true");
+    let (copy, y) = (answer.column("data", ".imp"), answer.column("data", "y"));
+    assert_eq!([copy[0], copy[300], copy[899], answer.column("data", ".id")[300]], [0.0, 1.0, 2.0, 1.0]);
+    assert_eq!(answer.texts("data", "patient_id")[601], "P1");
+    for row in 0..300 {
+        assert_eq!(y[row].is_nan(), row % 4 == 1);
+        assert_eq!(y[row + 300] == y[row + 600], y[row] == y[row + 300]);
+    }
+}
+
+#[test]
+fn a_model_fills_its_variables_and_the_rest_are_chained() {
+    let unfitted = "x <- linear()\ny <- linear(x)\nvisits <- linear(x)\ndose <- linear(x)\n";
+    for model in [unfitted.into(), format!("{unfitted}sex <- logistic(x)\n")] {
+        let answer = survey().last(&format!("{model}impute \"d.csv\" m=3"));
+        assert_possible(&answer);
+        close(spread(&answer), 0.5, 0.15);
+        assert!(answer.notes().contains("resample"));
+    }
+    let answer = survey().last("x ~ var 1\ny <- 2*x ~ sd 3\nimpute \"d.csv\" refit=false");
+    close(spread(&answer), 3.0, 0.15);
+    assert!(answer.notes().contains("taken as exact"));
+}
+
+#[test]
+fn threads_change_nothing() {
+    let run = |threads| survey().run_with("impute \"d.csv\"", &["--format", "json", "--threads", threads]).stdout;
+    assert_eq!(run("1"), run("3"));
+}
+
+#[test]
+fn awkward_tables_get_finite_cells() {
+    let tables = [
+        "a,b,c,d,e\n1.5,2.1,NA,0.3,9.1\n2.5,NA,1.2,0.1,NA\nNA,0.4,3.3,0.9,4.2\n0.2,1.1,0.7,NA,3.3\n",
+        "a,twice,b\n1.5,3,0.2\n2.5,5,NA\n0.25,0.5,1.1\nNA,7,0.6\n4.5,NA,0.1\n1.25,2.5,0.7\n",
+        "z,a,b\n0.1,1.2,NA\n0.9,2.3,NA\n0.4,1.1,NA\n0.5,NA,3.3\n0.7,NA,1.4\n0.2,NA,2.9\n",
+    ];
+    for table in tables {
+        let answer = Gbn::new().file("d.csv", table).last("impute \"d.csv\"");
+        assert!(!answer.json["tables"]["data"].to_string().contains("null"), "{table}");
+        assert_eq!(answer.notes().contains("never observed together"), table.starts_with('z'));
+    }
+}
+
+/// Whether Rubin's interval for the slope of y on x, with Barnard and Rubin's degrees of freedom,
+/// covers 1. A third of x is missing where y is large, and with `both`, a tenth of y at random.
+fn covers(seed: u64, both: bool) -> bool {
+    const ROWS: usize = 200;
+    let (mut normals, mut columns) = (Normals::new(seed, 99), [Vec::new(), Vec::new(), Vec::new()]);
+    for _ in 0..ROWS {
+        let [x, e, z, u, w] = [(); 5].map(|()| normals.draw());
+        let lacks_y = both && w > 1.28;
+        columns[0].push(if !lacks_y && x + e + u > 0.8 { f64::NAN } else { x });
+        columns[1].push(if lacks_y { f64::NAN } else { x + e });
+        columns[2].push(x + z);
+    }
+    let column = |(name, values): (&str, Vec<f64>)| Column { name: name.into(), values, levels: None };
+    let frame = Frame {
+        columns: ["x", "y", "z"].into_iter().zip(columns).map(column).collect(),
+        rows: ROWS,
+        notes: Vec::new(),
+    };
+    let estimate = |copy: &Frame| {
+        let moments = copy.moments();
+        let fit = least_squares(&moments, 1, &[0]).unwrap();
+        (fit.coefs[0], fit.noise / moments.scatter[(0, 0)])
+    };
+    let fits: Vec<(f64, f64)> = complete(&frame, 5, seed, &Watch::default()).unwrap().iter().map(estimate).collect();
+    let slope = fits.iter().map(|fit| fit.0).sum::<f64>() / 5.0;
+    let between = 1.2 * fits.iter().map(|fit| (fit.0 - slope).powi(2)).sum::<f64>() / 4.0;
+    let total = between + fits.iter().map(|fit| fit.1).sum::<f64>() / 5.0;
+    let df = ((between / total).powi(2) / 4.0 + 1.0 / (196.0 * (1.0 - between / total))).recip();
+    (slope - 1.0).abs() < t_quantile(0.975, df) * total.sqrt()
+}
+
+#[test]
+fn pooled_intervals_cover_the_truth() {
+    for both in [false, true] {
+        let covered = (0..1000).filter(|&seed| covers(seed, both)).count();
+        assert!((920..=980).contains(&covered), "{covered} of 1000");
+    }
+}
