@@ -5,6 +5,7 @@ mod data;
 pub mod dependency;
 pub mod inference;
 mod latest;
+mod learning;
 pub mod manual;
 mod models;
 pub mod parameters;
@@ -35,7 +36,7 @@ pub const GROUPS: &[(&str, &[Command])] = &[
 
     ("Data", data::COMMANDS),
 
-    // Learning
+    ("Learning", learning::COMMANDS),
 
     ("Prediction", prediction::COMMANDS),
     ("Figures", plot::COMMANDS),

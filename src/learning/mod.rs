@@ -1,4 +1,22 @@
-//! Learning from data: structure search, prediction and imputation.
+//! Learning from data: the structure of either kind of network, the bootstrap, and filling gaps.
 
+mod bootstrap;
+mod equivalence;
+mod error;
+mod family;
+mod gbn;
+mod gdn;
 pub mod impute;
+mod mixed;
 pub mod predict;
+mod prepare;
+mod search;
+mod selection;
+
+pub use bootstrap::{Bootstrap, Resampling, Strengths, bootstrap, strengths};
+pub use error::LearnError;
+pub use gbn::{GbnSettings, LearnedGbn, draws_numbers, learn_gbn};
+pub use gdn::{GdnSettings, LearnedGdn, Local, LocalFit, learn_gdn};
+pub use prepare::{imputes, rows};
+pub use search::{Constraints, Effort};
+pub use selection::Select;

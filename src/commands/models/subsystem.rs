@@ -1,5 +1,6 @@
 //! `subsystem S <…>`: the clauses after its brackets.
 
+use crate::commands::learning::{LOCAL, SELECT, learn_subsystem};
 use crate::commands::{Call, Command, Effect, Keyword, Opt, Subject, Takes};
 use crate::error::{Error, Result};
 use crate::lower::Declared;
@@ -11,7 +12,7 @@ pub const COMMAND: Command = Command {
     name: "subsystem",
     subject: Subject::Items("NAME <MEMBER, …>"),
     clauses: &[Keyword::From],
-    options: &[Opt::new("rows", Takes::Positive, "its weight when subsystems are joined; by default its data's rows")],
+    options: &[Opt::new("rows", Takes::Positive, "its weight when subsystems are joined; by default its data's rows"), SELECT, LOCAL],
     summary: "groups variables, defines them together, or learns them from one study",
     details: "The brackets hold names or definitions, in update order. A variable may be defined once in each \
               subsystem, and is then shared. With `from`, each member is learned on the others as by `learn gdn`.",
@@ -42,8 +43,11 @@ fn run(call: &mut Call) -> Result<Report> {
             }
         };
         let names = members.iter().map(name).collect::<Result<Vec<_>>>()?;
-        // LEARN HERE: set `declaration.declared` and `report`.
-        let _ = (names, &mut declaration, &mut report);
+        let (learned, rows, learning) = learn_subsystem(call, &names)?;
+        declaration.declared = Declared::Subsystem { rows: call.find("rows").or(Some(rows)), learned: Some(learned.into()) };
+        report = learning;
+    } else if let Some(option) = [SELECT, LOCAL].iter().find(|option| call.has(option.name)) {
+        return Err(call.usage(format!("`{}` needs data to learn `from`", option.name), call.span_of(option.name)));
     }
     call.change(Change::Declare(declaration));
     Ok(report)

@@ -1,0 +1,147 @@
+//! The bootstrap: fitting or learning again on rows drawn with replacement.
+
+use rand::RngExt;
+use rustc_hash::FxHashMap;
+
+use super::{GbnSettings, LearnError, learn_gbn};
+use crate::data::{Dataset, Frame, Observations};
+use crate::model::{Model, Name, VarId};
+use crate::numeric::random::{derive_seed, stream};
+use crate::numeric::{Watch, map_indices};
+use crate::regression;
+
+/// How to resample.
+#[derive(Clone, Copy, Debug)]
+pub struct Resampling {
+    /// The number of resamples.
+    pub count: usize,
+    /// Whether the structure is learned on each, as well as the numbers.
+    pub relearn: bool,
+    /// The seed.
+    pub seed: u64,
+}
+
+/// A statistic's values over resamples.
+#[derive(Clone, Debug)]
+pub struct Bootstrap<T> {
+    /// The model fitted or learned on all the rows, with the ids of the one given.
+    pub estimate: Model,
+    /// The statistic on each resample that could be fitted.
+    pub values: Vec<T>,
+    /// How many could not.
+    pub failed: usize,
+    /// What the user should know of the data and the resamples.
+    pub notes: Vec<String>,
+}
+
+/// Computes `statistic` on the model as refitted, or relearned, on each resample of the data.
+pub fn bootstrap<T: Send>(
+    model: &Model,
+    dataset: &Dataset,
+    Resampling { count, relearn, seed }: Resampling,
+    watch: &Watch,
+    statistic: impl Fn(&Model) -> Option<T> + Sync,
+) -> Result<Bootstrap<T>, LearnError> {
+    let names = model.names(0..model.len());
+    let (mut copies, quiet) = (rows_of(dataset, &names, watch)?, watch.silent());
+    for (column, variable) in copies.iter_mut().flat_map(|copy| copy.columns.iter_mut().zip(model.variables())) {
+        *column = column.coded_as(&variable.domain)?;
+    }
+    let estimate = |observations: &Observations, seed| -> Result<Model, LearnError> {
+        Ok(if relearn {
+            learn_gbn(observations, &GbnSettings::new(model.len(), seed), &quiet)?.model
+        } else {
+            regression::fit_model(model, observations, &regression::Settings { seed, ..Default::default() }, &quiet)?
+                .model
+        })
+    };
+    let whole = Observations::of(copies.clone())?;
+    let on_all_rows = estimate(&whole, seed)?;
+    let (values, note) = resample(&copies, count, seed, watch, |rows, seed| Ok(statistic(&estimate(rows, seed)?)))?;
+    let values: Vec<T> = values.into_iter().flatten().collect();
+    let notes = whole.notes().iter().cloned().chain(note).collect();
+    Ok(Bootstrap { estimate: on_all_rows, failed: count - values.len(), values, notes })
+}
+
+/// How often each arc is found over resamples.
+#[derive(Clone, Debug)]
+pub struct Strengths {
+    /// The share of resamples with each arc. One that has no direction counts half each way.
+    pub shares: FxHashMap<(VarId, VarId), f64>,
+    /// A note on the resamples that failed, if any did.
+    pub note: Option<String>,
+}
+
+impl Strengths {
+    /// The share of resamples that join the two variables, either way.
+    pub fn strength(&self, a: VarId, b: VarId) -> f64 {
+        (self.share(a, b) + self.share(b, a)).min(1.0)
+    }
+
+    /// The share of those in which the arc points from `from` to `to`.
+    pub fn direction(&self, from: VarId, to: VarId) -> f64 {
+        self.share(from, to) / (self.share(from, to) + self.share(to, from))
+    }
+
+    fn share(&self, from: VarId, to: VarId) -> f64 {
+        self.shares.get(&(from, to)).copied().unwrap_or(0.0)
+    }
+}
+
+/// Learns a GBN over the named columns on each of `count` resamples (Friedman et al. 1999).
+pub fn strengths(
+    dataset: &Dataset,
+    names: &[Name],
+    settings: &GbnSettings,
+    count: usize,
+    watch: &Watch,
+) -> Result<Strengths, LearnError> {
+    let quiet = watch.silent();
+    let arcs = |observations: &Observations, seed| {
+        let mut settings = settings.clone();
+        settings.effort.seed = seed;
+        let model = learn_gbn(observations, &settings, &quiet)?.model;
+        let arcs = (0..model.len()).flat_map(|to| model.parents(to).iter().map(move |&from| (from, to)));
+        let halves = |(from, to)| [(from, to), if model.is_unoriented(from, to) { (to, from) } else { (from, to) }];
+        Ok(arcs.flat_map(halves).collect::<Vec<_>>())
+    };
+    let (found, note) = resample(&rows_of(dataset, names, watch)?, count, settings.effort.seed, watch, arcs)?;
+    let mut shares = FxHashMap::default();
+    found.iter().flatten().for_each(|&arc| *shares.entry(arc).or_insert(0.0) += 0.5);
+    shares.values_mut().for_each(|share| *share /= found.len() as f64);
+    Ok(Strengths { shares, note })
+}
+
+fn rows_of(dataset: &Dataset, names: &[Name], watch: &Watch) -> Result<Vec<Frame>, LearnError> {
+    if dataset.is_covariance() {
+        return Err(LearnError::NeedsRows("the bootstrap"));
+    }
+    Ok(dataset.copies(Some(names), watch)?)
+}
+
+/// The results of `job` on the resamples where it succeeds, and a note on the others. Imputed
+/// copies are resampled in turn, so that their differences count too.
+fn resample<T: Send>(
+    copies: &[Frame],
+    count: usize,
+    seed: u64,
+    watch: &Watch,
+    job: impl Fn(&Observations, u64) -> Result<T, LearnError> + Sync,
+) -> Result<(Vec<T>, Option<String>), LearnError> {
+    watch.start("resampling", count as u64);
+    let results = map_indices(count, true, |index| {
+        watch.advance(1)?;
+        let (copy, seed) = (&copies[index % copies.len()], derive_seed(seed, index as u64));
+        let mut rng = stream(seed, 0);
+        let rows: Vec<usize> = (0..copy.rows).map(|_| rng.random_range(0..copy.rows)).collect();
+        job(&Observations::of(vec![copy.take(&rows)])?, derive_seed(seed, 1))
+    });
+    watch.check()?;
+    let cause = results.iter().find_map(|result| result.as_ref().err().map(ToString::to_string));
+    let values: Vec<T> = results.into_iter().flatten().collect();
+    let failed = count - values.len();
+    match cause.map(|cause| LearnError::Resamples { failed, count, cause }) {
+        Some(error) if 2 * failed > count => Err(error),
+        error => Ok((values, error.map(|error| error.to_string()))),
+    }
+}

@@ -1,0 +1,122 @@
+//! Conditional Gaussian networks (Lauritzen and Wermuth 1989). A category has a table of
+//! probabilities given other categories, and a continuous variable has a regression on its
+//! continuous parents for each combination of its categorical ones.
+
+mod groups;
+mod laws;
+
+use std::cell::{Cell, RefCell};
+use std::f64::consts::TAU;
+
+use groups::Groups;
+use rustc_hash::FxHashMap;
+
+use super::search::Score;
+use crate::data::Frame;
+use crate::regression::response::Scale;
+
+/// The size in bytes above which the kept groupings are dropped.
+const BUDGET: usize = 200 << 20;
+
+/// BIC, with its penalty scaled, on a complete frame with categories among its columns.
+pub struct MixedScore<'a> {
+    frame: &'a Frame,
+    /// What each of the frame's rows counts for: 1/m if it holds m imputed copies.
+    weight: f64,
+    per_parameter: f64,
+    scales: Vec<Scale>,
+    /// The standardised values of each continuous column.
+    columns: Vec<Vec<f64>>,
+    groups: RefCell<FxHashMap<Vec<usize>, Groups>>,
+    bytes: Cell<usize>,
+}
+
+impl<'a> MixedScore<'a> {
+    pub fn new(frame: &'a Frame, weight: f64, per_parameter: f64) -> Self {
+        let scales: Vec<Scale> = frame.columns.iter().map(|column| Scale::of(&column.values)).collect();
+        let columns = (frame.columns.iter().zip(&scales))
+            .map(|(column, scale)| match column.levels {
+                Some(_) => Vec::new(),
+                None => column.values.iter().map(|&value| scale.standardise(value)).collect(),
+            })
+            .collect();
+        Self { frame, weight, per_parameter, scales, columns, groups: RefCell::default(), bytes: Cell::new(0) }
+    }
+
+    pub fn rows(&self) -> f64 {
+        self.frame.rows as f64 * self.weight
+    }
+
+    fn levels(&self, variable: usize) -> Option<usize> {
+        self.frame.columns[variable].levels.as_ref().map(|levels| levels.len())
+    }
+
+    /// The categorical parents and the continuous ones.
+    fn split(&self, parents: &[usize]) -> (Vec<usize>, Vec<usize>) {
+        parents.iter().partition(|&&parent| self.levels(parent).is_some())
+    }
+
+    /// The count of numbers in a family, with every combination of categories, seen or not.
+    pub fn parameters(&self, child: usize, parents: &[usize]) -> f64 {
+        let combinations: f64 = parents.iter().filter_map(|&parent| self.levels(parent)).map(|n| n as f64).product();
+        let slopes = parents.iter().filter(|&&parent| self.levels(parent).is_none()).count();
+        combinations * self.levels(child).map_or(slopes + 2, |levels| levels - 1) as f64
+    }
+
+    /// −2 times a family's log-likelihood.
+    pub fn deviance(&self, child: usize, parents: &[usize]) -> f64 {
+        let (mut categories, continuous) = self.split(parents);
+        if self.levels(child).is_none() {
+            let lines = self.with_groups(&categories, |groups| groups.regress(&self.columns, child, &continuous));
+            return lines.deviance + self.rows() * (TAU.ln() + 2.0 * self.scales[child].sd.ln());
+        }
+        let order = |groups: &mut Groups| groups.counts.iter().map(|count| count * count.ln()).sum::<f64>();
+        let without = self.with_groups(&categories, order);
+        categories.insert(categories.partition_point(|&category| category < child), child);
+        2.0 * (without - self.with_groups(&categories, order))
+    }
+
+    /// The share of a continuous child's variance that its continuous parents leave; 1 for a category.
+    pub fn unexplained(&self, child: usize, parents: &[usize]) -> f64 {
+        if self.levels(child).is_some() {
+            return 1.0;
+        }
+        let lines = self.with_groups(&[], |groups| groups.regress(&self.columns, child, &self.split(parents).1));
+        lines.pooled.squares / self.rows()
+    }
+
+    fn with_groups<T>(&self, categories: &[usize], work: impl FnOnce(&mut Groups) -> T) -> T {
+        let mut kept = self.groups.borrow_mut();
+        if self.bytes.get() > BUDGET {
+            kept.clear();
+            self.bytes.set(0);
+        }
+        let before = kept.get(categories).map_or(0, Groups::bytes);
+        let groups =
+            kept.entry(categories.to_vec()).or_insert_with(|| Groups::new(self.frame, categories, self.weight));
+        let result = work(groups);
+        self.bytes.set(self.bytes.get() + groups.bytes() - before);
+        result
+    }
+}
+
+impl Score for MixedScore<'_> {
+    const EXACT_UP_TO: usize = 11;
+
+    fn variables(&self) -> usize {
+        self.frame.columns.len()
+    }
+
+    fn per_parameter(&self) -> f64 {
+        self.per_parameter
+    }
+
+    fn cost(&self, child: usize, parents: &[usize]) -> f64 {
+        if self.levels(child).is_some() && parents.iter().any(|&parent| self.levels(parent).is_none()) {
+            return f64::INFINITY;
+        }
+        // A family with more numbers than rows could only fit noise, and is credited with nothing.
+        let parameters = self.parameters(child, parents);
+        self.deviance(child, if parameters < self.rows() { parents } else { &[] }) + self.per_parameter * parameters
+    }
+}

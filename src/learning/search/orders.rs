@@ -1,0 +1,297 @@
+//! Iterated local search over orders of the variables.
+//!
+//! Each variable takes its best parents among those before it. The local step moves one variable to
+//! its best place (BOSS, Andrews et al. 2023), starting each parent set from the last one (FLOP,
+//! Wienöbst et al. 2025). A kick reverses a few neighbouring arcs, and only what it disturbed is
+//! searched again.
+
+use std::collections::VecDeque;
+
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::bits::Bits;
+use super::families::{Families, FamilyId};
+use super::{Constraints, Graph, Score};
+use crate::numeric::{Interrupted, Watch};
+
+/// Costs closer than this are equal: they differ by rounding, as those of equivalent graphs do.
+const TIE: f64 = 1e-6;
+/// A move is abandoned once it has cost as much as this many parameters. Far from its place a
+/// variable needs large families, which are slow to score and almost never lead anywhere better.
+const SLACK: f64 = 2.5;
+
+/// The best graph found from `order`, which must respect the required arcs, in `restarts` rounds
+/// of a kick per variable.
+pub fn search(
+    score: &impl Score,
+    constraints: &Constraints,
+    order: Vec<usize>,
+    restarts: usize,
+    seed: u64,
+    watch: &Watch,
+) -> Result<Graph, Interrupted> {
+    let mut search = Search::new(score, constraints, order, seed);
+    search.descend(watch)?;
+    for _ in 0..restarts {
+        for centre in search.order.clone() {
+            watch.check()?;
+            search.families.trim(&mut search.chosen);
+            search.try_kick(centre);
+        }
+        search.descend(watch)?;
+    }
+    Ok(search.chosen.iter().map(|&family| search.families.parents(family).to_vec()).collect())
+}
+
+struct Search<'a, S> {
+    families: Families<'a, S>,
+    constraints: &'a Constraints,
+    order: Vec<usize>,
+    /// Each variable's current family.
+    chosen: Vec<FamilyId>,
+    /// Variables near a change, which may now have a better place.
+    disturbed: VecDeque<usize>,
+    queued: Bits,
+    allowed: Bits,
+    /// The families that variables would take if the moving one passed them, by their position.
+    passed: Vec<(usize, FamilyId)>,
+    /// The rise in cost at which a variable is moved no further.
+    slack: f64,
+    rng: Xoshiro256PlusPlus,
+}
+
+/// A place for the moving variable: its family there, and the change in the total cost.
+#[derive(Clone, Copy)]
+struct Place {
+    position: usize,
+    family: FamilyId,
+    change: f64,
+}
+
+impl<'a, S: Score> Search<'a, S> {
+    fn new(score: &'a S, constraints: &'a Constraints, order: Vec<usize>, seed: u64) -> Self {
+        let size = order.len();
+        let mut families = Families::new(score, constraints);
+        let chosen = (0..size).map(|v| families.family(v, constraints.required(v))).collect();
+        let mut search = Self {
+            families,
+            constraints,
+            order,
+            chosen,
+            disturbed: VecDeque::new(),
+            queued: Bits::new(size),
+            allowed: Bits::new(size),
+            passed: Vec::new(),
+            slack: SLACK * score.per_parameter(),
+            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+        };
+        search.resettle(0, size - 1);
+        search
+    }
+
+    fn cost(&self) -> f64 {
+        self.chosen.iter().map(|&family| self.families.cost(family)).sum()
+    }
+
+    fn position(&self, variable: usize) -> usize {
+        self.order.iter().position(|&v| v == variable).expect("the order holds every variable")
+    }
+
+    fn parents(&self, variable: usize) -> &[usize] {
+        self.families.parents(self.chosen[variable])
+    }
+
+    /// Moves every variable to its best place, until a whole pass gains nothing.
+    fn descend(&mut self, watch: &Watch) -> Result<(), Interrupted> {
+        let mut improved = true;
+        while std::mem::take(&mut improved) {
+            for variable in self.order.clone() {
+                watch.check()?;
+                self.families.trim(&mut self.chosen);
+                improved |= self.reinsert(variable);
+            }
+        }
+        self.disturbed.clear();
+        self.queued.assign(&[]);
+        Ok(())
+    }
+
+    /// Reverses arcs around `centre`, repairs the damage, and goes back if the result is worse.
+    fn try_kick(&mut self, centre: usize) {
+        let (cost, order, chosen) = (self.cost(), self.order.clone(), self.chosen.clone());
+        let mut child = centre;
+        for _ in 0..self.rng.random_range(1..=3) {
+            let parents = self.families.parents(self.chosen[child]);
+            let Some(&parent) = parents.choose(&mut self.rng) else { break };
+            self.reverse(parent, child);
+            child = *[parent, child].choose(&mut self.rng).unwrap_or(&child);
+        }
+        self.disturbed.make_contiguous().shuffle(&mut self.rng);
+        while let Some(variable) = self.disturbed.pop_front() {
+            self.reinsert(variable);
+            self.queued.remove(variable);
+        }
+        if self.cost() > cost + TIE {
+            (self.order, self.chosen) = (order, chosen);
+        }
+    }
+
+    /// Puts `child` before `parent`, with those of its ancestors that stand between them (the
+    /// "tuck" of Lam et al. 2022), unless that would break a required arc.
+    fn reverse(&mut self, parent: usize, child: usize) {
+        let (first, last) = (self.position(parent), self.position(child));
+        let mut moving = Bits::new(self.order.len());
+        moving.insert(child);
+        for &variable in self.order[first + 1..=last].iter().rev() {
+            if moving.contains(variable) {
+                if self.constraints.requires(parent, variable) {
+                    return;
+                }
+                self.parents(variable).iter().for_each(|&ancestor| moving.insert(ancestor));
+            }
+        }
+        moving.remove(parent);
+        self.order[first..=last].sort_by_key(|&variable| !moving.contains(variable));
+        self.resettle(first, last);
+    }
+
+    /// Finds parents anew for the variables at these positions, after their order has changed.
+    fn resettle(&mut self, first: usize, last: usize) {
+        self.allowed.assign(&self.order[..first]);
+        for position in first..=last {
+            let variable = self.order[position];
+            let mut family = self.chosen[variable];
+            while let Some(&late) = self.families.parents(family).iter().find(|&&p| !self.allowed.contains(p)) {
+                family = self.families.toggle(family, late);
+            }
+            family = self.families.settle(family, &self.allowed);
+            self.adopt(variable, family, true);
+            self.allowed.insert(variable);
+        }
+    }
+
+    fn adopt(&mut self, variable: usize, family: FamilyId, disturbs: bool) {
+        let old = std::mem::replace(&mut self.chosen[variable], family);
+        if disturbs && old != family {
+            let (old, new) = (self.families.parents(old), self.families.parents(family));
+            for &near in old.iter().chain(new).chain([&variable]) {
+                if !self.queued.contains(near) {
+                    self.queued.insert(near);
+                    self.disturbed.push_back(near);
+                }
+            }
+        }
+    }
+
+    /// Moves `variable` to its best place, a random one among equals. True if the cost fell.
+    fn reinsert(&mut self, variable: usize) -> bool {
+        let from = self.position(variable);
+        let start = Place { position: from, family: self.chosen[variable], change: 0.0 };
+        let mut best = Best { place: start, ties: 1 };
+        self.passed.clear();
+        self.scan_later(variable, start, &mut best);
+        self.scan_earlier(variable, start, &mut best);
+
+        let Place { position: to, family, change } = best.place;
+        let improved = change < -TIE;
+        let span = from.min(to)..=from.max(to);
+        for at in 0..self.passed.len() {
+            let (position, family) = self.passed[at];
+            if span.contains(&position) {
+                self.adopt(self.order[position], family, improved);
+            }
+        }
+        self.adopt(variable, family, improved);
+        if to > from {
+            self.order[span].rotate_left(1)
+        } else {
+            self.order[span].rotate_right(1)
+        }
+        improved
+    }
+
+    fn scan_later(&mut self, variable: usize, mut place: Place, best: &mut Best) {
+        self.allowed.assign(&self.order[..place.position]);
+        for position in place.position + 1..self.order.len() {
+            let other = self.order[position];
+            if self.parents(other).contains(&variable) {
+                if self.constraints.requires(variable, other) {
+                    break;
+                }
+                place.change += self.pass(position, variable);
+            }
+            self.allowed.insert(other);
+            if self.families.wants(place.family, other) {
+                self.change_parent(&mut place, other);
+            }
+            if place.change > self.slack {
+                break;
+            }
+            best.offer(Place { position, ..place }, &mut self.rng);
+        }
+    }
+
+    fn scan_earlier(&mut self, variable: usize, mut place: Place, best: &mut Best) {
+        self.allowed.assign(&self.order[..place.position]);
+        for position in (0..place.position).rev() {
+            let other = self.order[position];
+            self.allowed.remove(other);
+            if self.families.parents(place.family).contains(&other) {
+                if self.constraints.requires(other, variable) {
+                    break;
+                }
+                self.change_parent(&mut place, other);
+            }
+            if self.families.wants(self.chosen[other], variable) {
+                self.allowed.insert(variable);
+                place.change += self.pass(position, variable);
+                self.allowed.remove(variable);
+            }
+            if place.change > self.slack {
+                break;
+            }
+            best.offer(Place { position, ..place }, &mut self.rng);
+        }
+    }
+
+    /// The moving variable gains or loses `other` as a parent.
+    fn change_parent(&mut self, place: &mut Place, other: usize) {
+        let (family, change) = self.changed(place.family, other);
+        place.family = family;
+        place.change += change;
+    }
+
+    /// The variable at `position` gains or loses the moving one as a parent. Gives the change in cost.
+    fn pass(&mut self, position: usize, moving: usize) -> f64 {
+        let (family, change) = self.changed(self.chosen[self.order[position]], moving);
+        self.passed.push((position, family));
+        change
+    }
+
+    fn changed(&mut self, old: FamilyId, parent: usize) -> (FamilyId, f64) {
+        let toggled = self.families.toggle(old, parent);
+        let new = self.families.settle(toggled, &self.allowed);
+        (new, self.families.cost(new) - self.families.cost(old))
+    }
+}
+
+/// The best place so far, drawn uniformly from the `ties` equally good ones.
+struct Best {
+    place: Place,
+    ties: u32,
+}
+
+impl Best {
+    fn offer(&mut self, place: Place, rng: &mut Xoshiro256PlusPlus) {
+        if place.change < self.place.change - TIE {
+            *self = Self { place, ties: 1 };
+        } else if place.change < self.place.change + TIE {
+            self.ties += 1;
+            if rng.random_range(0..self.ties) == 0 {
+                self.place = Place { change: self.place.change, ..place };
+            }
+        }
+    }
+}
