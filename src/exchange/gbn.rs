@@ -41,6 +41,13 @@ pub fn describe(model: &Model, conditional: &Conditional) -> String {
     writer.text
 }
 
+/// An expression over a model's variables, with six significant digits.
+pub fn expression(model: &Model, expr: &Expr) -> String {
+    let mut writer = Writer { model, number: significant, text: String::new(), indent: 0 };
+    writer.expr(expr, Binding::Sum);
+    writer.text
+}
+
 /// The shortest digits that read back as the same number.
 fn exact(number: f64) -> String {
     let mut digits = zmij::Buffer::new();
