@@ -12,8 +12,8 @@ pub mod parameters;
 pub mod plot;
 mod prediction;
 mod quantities;
-mod sensitivity;
 pub mod sampling;
+mod sensitivity;
 mod spec;
 
 pub use call::{Binding, Call, Context, Effects, FromArgument, Loader, Mode};
@@ -27,17 +27,11 @@ use crate::syntax::ast::{Clause, Invocation, Statement, StatementKind, Word};
 pub const GROUPS: &[(&str, &[Command])] = &[
     ("Models", models::COMMANDS),
     ("Inference", inference::COMMANDS),
-
     ("Sensitivity", sensitivity::COMMANDS),
-
     ("Dependency networks", dependency::COMMANDS),
-
     ("Sampling", sampling::COMMANDS),
-
     ("Data", data::COMMANDS),
-
     ("Learning", learning::COMMANDS),
-
     ("Prediction", prediction::COMMANDS),
     ("Figures", plot::COMMANDS),
 ];

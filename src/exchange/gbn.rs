@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::exact;
 use crate::model::{Conditional, Expr, Law, Model, Op, SubsystemId, VarId};
 use crate::output::number::significant;
 use crate::syntax::{quote_name, quote_text};
@@ -46,13 +47,6 @@ pub fn expression(model: &Model, expr: &Expr) -> String {
     let mut writer = Writer { model, number: significant, text: String::new(), indent: 0 };
     writer.expr(expr, Binding::Sum);
     writer.text
-}
-
-/// The shortest digits that read back as the same number.
-fn exact(number: f64) -> String {
-    let mut digits = zmij::Buffer::new();
-    let text = digits.format(number + 0.0);
-    text.strip_suffix(".0").unwrap_or(text).into()
 }
 
 /// How tightly an expression holds together, as R ranks its operators.

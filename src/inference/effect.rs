@@ -43,10 +43,12 @@ fn slope(law: &Law, slopes: &dyn Fn(VarId) -> Option<f64>) -> Option<f64> {
     };
     match law {
         Law::Linear(linear) => Some(linear.terms.iter().fold(0.0, |sum, &(k, b)| sum + b * slopes(k).unwrap_or(0.0))),
-        Law::Normal { mean: Expr::Sum { terms, .. }, .. } => terms.iter().try_fold(0.0, |sum, (weight, term)| match term {
-            Expr::Variable(parent) => Some(sum + weight * slopes(*parent).unwrap_or(0.0)),
-            _ => is_still(term).then_some(sum),
-        }),
+        Law::Normal { mean: Expr::Sum { terms, .. }, .. } => {
+            terms.iter().try_fold(0.0, |sum, (weight, term)| match term {
+                Expr::Variable(parent) => Some(sum + weight * slopes(*parent).unwrap_or(0.0)),
+                _ => is_still(term).then_some(sum),
+            })
+        }
         Law::Branch { condition, then, otherwise } if is_still(condition) => {
             slope(then, slopes).filter(|&one| slope(otherwise, slopes) == Some(one))
         }
@@ -91,8 +93,12 @@ impl Contrast {
         drawn.retain(|&variable| variable != self.cause && variable != self.outcome);
         let blocks = self.draws.div_ceil(BLOCK).max(2);
         watch.start("sampling", blocks as u64);
-        let block = |index: usize| watch.advance(1).map_err(Into::into).and_then(|()| self.block(model, &laws, &drawn, index));
-        let pairs = map_indices(blocks, self.draws * drawn.len() > 100_000, block).into_iter().collect::<Result<Vec<_>>>()?.concat();
+        let block =
+            |index: usize| watch.advance(1).map_err(Into::into).and_then(|()| self.block(model, &laws, &drawn, index));
+        let pairs = map_indices(blocks, self.draws * drawn.len() > 100_000, block)
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         let summarise = |part: usize| {
             let (first, count) = (pairs[0][part], pairs.len() as f64);
             let value = first + pairs.iter().map(|pair| pair[part] - first).sum::<f64>() / count;

@@ -29,7 +29,8 @@ impl Twin {
         let (mut parts, mut counterparts) = (model.parts(), Vec::from_iter(0..model.len()));
         for &variable in order.iter().filter(|&&variable| needed[variable]) {
             let (name, law) = (model.name(variable), model.law(variable));
-            let twin = Variable { name: format!("{name} (counterfactual)").into(), domain: model.domain(variable).clone() };
+            let twin =
+                Variable { name: format!("{name} (counterfactual)").into(), domain: model.domain(variable).clone() };
             if is_cause[variable] {
                 counterparts[variable] = add(&mut parts, twin, law.clone());
             } else if model.parents(variable).iter().any(|&parent| counterparts[parent] != parent) {
@@ -38,7 +39,8 @@ impl Twin {
                     0.0 => Law::normal(Expr::number(0.0), 1.0),
                     _ => Law::normal(Expr::sum(0.0, [(1.0 / sd, Expr::Variable(variable)), (-1.0 / sd, mean)]), 0.0),
                 });
-                let noise = add(&mut parts, Variable::continuous(format!("{name} (noise)")), noise.ok_or_else(unidentified)?);
+                let noise =
+                    add(&mut parts, Variable::continuous(format!("{name} (noise)")), noise.ok_or_else(unidentified)?);
                 let moved = map_normals(&law.renumber(&|parent| counterparts[parent]), &|mean, sd| {
                     Law::normal(Expr::sum(0.0, [(1.0, mean), (sd, Expr::Variable(noise))]), 0.0)
                 });
@@ -69,9 +71,12 @@ fn map_normals(law: &Law, replace: &dyn Fn(Expr, f64) -> Law) -> Option<Law> {
 
 fn discrete(model: &Model, variable: VarId) -> Error {
     let name = model.name(variable);
-    Error::new("gbn::inference::counterfactual", format!("the model does not say what the discrete `{name}` would have been"))
-        .help(format!(
-            "its probabilities fit many mechanisms, which differ on single cases; ask only for variables that \
+    Error::new(
+        "gbn::inference::counterfactual",
+        format!("the model does not say what the discrete `{name}` would have been"),
+    )
+    .help(format!(
+        "its probabilities fit many mechanisms, which differ on single cases; ask only for variables that \
              `{name}` does not cause, or use `query … do …` for a new case"
-        ))
+    ))
 }

@@ -111,13 +111,19 @@ impl<'a> Call<'a> {
         &self.context.script.source
     }
 
+    /// A part of the statement as written, on one line.
+    pub fn text_of(&self, span: Span) -> String {
+        self.source().text[span.range()].split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     /// The seed. The report names it if this is called, so ask only when numbers are drawn.
     pub fn seed(&self) -> u64 {
         self.seeded.set(true);
         self.seed_unreported()
     }
 
-    fn seed_unreported(&self) -> u64 {
+    /// The seed, for work that may turn out to draw nothing.
+    pub fn seed_unreported(&self) -> u64 {
         self.find("seed").unwrap_or(self.context.seed)
     }
 

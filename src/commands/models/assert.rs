@@ -38,7 +38,7 @@ fn run(call: &mut Call) -> Result<Report> {
 
 /// The error that gives the value of each side of the first comparison that fails.
 fn failure(call: &Call, scope: &Quantities, test: &ast::Expr) -> Error {
-    let written = |expr: &ast::Expr| crate::syntax::canonical(&call.source().text[expr.span.range()]);
+    let written = |expr: &ast::Expr| call.text_of(expr.span);
     let sides: Vec<&ast::Expr> = match &test.kind {
         ExprKind::Chain(chain) if chain[1].0 == Operator::And => {
             let failed = chain.iter().find(|(_, part)| lower::number(part, scope).is_ok_and(|value| value == 0.0));

@@ -18,9 +18,8 @@ fn run(call: &mut Call) -> Result<Report> {
     let page = match call.items() {
         [] => manual::overview(),
         _ => {
-            let written = &call.source().text[call.subject_span().range()];
-            let topic = written.trim_matches('"').split_whitespace().collect::<Vec<_>>().join(" ");
-            manual::page(&topic).map_err(|error| error.at(call.subject_span()))?
+            let topic = call.text_of(call.subject_span());
+            manual::page(topic.trim_matches('"')).map_err(|error| error.at(call.subject_span()))?
         }
     };
     Ok(Report { listing: Some(page), ..Report::default() })

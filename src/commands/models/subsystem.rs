@@ -12,7 +12,11 @@ pub const COMMAND: Command = Command {
     name: "subsystem",
     subject: Subject::Items("NAME <MEMBER, …>"),
     clauses: &[Keyword::From],
-    options: &[Opt::new("rows", Takes::Positive, "its weight when subsystems are joined; by default its data's rows"), SELECT, LOCAL],
+    options: &[
+        Opt::new("rows", Takes::Positive, "its weight when subsystems are joined; by default its data's rows"),
+        SELECT,
+        LOCAL,
+    ],
     summary: "groups variables, defines them together, or learns them from one study",
     details: "The brackets hold names or definitions, in update order. A variable may be defined once in each \
               subsystem, and is then shared. With `from`, each member is learned on the others as by `learn gdn`.",
@@ -44,7 +48,8 @@ fn run(call: &mut Call) -> Result<Report> {
         };
         let names = members.iter().map(name).collect::<Result<Vec<_>>>()?;
         let (learned, rows, learning) = learn_subsystem(call, &names)?;
-        declaration.declared = Declared::Subsystem { rows: call.find("rows").or(Some(rows)), learned: Some(learned.into()) };
+        declaration.declared =
+            Declared::Subsystem { rows: call.find("rows").or(Some(rows)), learned: Some(learned.into()) };
         report = learning;
     } else if let Some(option) = [SELECT, LOCAL].iter().find(|option| call.has(option.name)) {
         return Err(call.usage(format!("`{}` needs data to learn `from`", option.name), call.span_of(option.name)));
