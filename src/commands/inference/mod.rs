@@ -1,6 +1,7 @@
 //! The commands that ask a model about its variables.
 
 mod counterfactual;
+mod effect;
 mod independent;
 pub mod joint;
 pub mod marginals;
@@ -12,4 +13,4 @@ use super::Command;
 
 /// The commands, in the order of the reference.
 pub const COMMANDS: &[Command] =
-    &[query::COMMAND, joint::COMMAND, counterfactual::COMMAND, independent::COMMAND, sample::COMMAND];
+    &[query::COMMAND, joint::COMMAND, counterfactual::COMMAND, effect::COMMAND, independent::COMMAND, sample::COMMAND];

@@ -1,0 +1,163 @@
+//! `effect`: how much one variable moves another, with bootstrap intervals from data.
+
+use super::notes::{fitted, setting};
+use crate::commands::{Call, Command, Opt, Subject, Takes};
+use crate::error::{Error, Result};
+use crate::gaussian::GaussianError;
+use crate::inference::effect::{self, CausalEffect, Contrast};
+use crate::inference::{Solver, orientation};
+use crate::model::{Domain, Model, Name, VarId};
+use crate::numeric::Watch;
+use crate::report::Report;
+use crate::suggest;
+use crate::syntax::ast::{self, ExprKind, Span};
+
+pub const COMMAND: Command = Command {
+    name: "effect",
+    subject: Subject::Arc,
+    options: &[
+        Opt::new(
+            "at",
+            Takes::Expression("[A1, A2]"),
+            "the two values of A to compare; by default those of a two-valued A",
+        ),
+        Opt::new("n", Takes::Count(2000, 10_000_000), "the pairs of draws, where the effect is sampled").or("200000"),
+        Opt::new("boot", Takes::Count(2, 1_000_000), "the number of resamples of the data").or("500"),
+        Opt::new("relearn", Takes::Flag, "learns the structure anew on each resample"),
+        Opt::new("level", Takes::Fraction, "the coverage of the bootstrap interval").or("0.95"),
+    ],
+    summary: "the change in B per unit of `do A`",
+    details: "`total` counts every directed path, and `direct` only the arc `A -> B`. Where the paths are linear it is exact. \
+              Elsewhere it depends on the values compared, and is sampled: `difference` is the change in B's mean between \
+              the two values in `at`, and `total` is that per unit of A. With `from` the model is refitted to the data and to \
+              each resample of its rows, and is itself left unchanged. The interval is the percentile one, and `share_zero` \
+              is the share of resamples with no effect at all.",
+    results: "`total`, `direct`; with `at` `difference`; if sampled `mcse`, `direct_mcse`; from data `se`, `ci_lower`, `ci_upper`, `share_zero`",
+    example: "A ~ var 1\nM <- 2*A ~ var 1\nB <- A + 3*M ~ var 1\nC <- tanh(A) ~ var 1\neffect A -> B\neffect A -> C at=[0, 2]",
+    random: true,
+    run,
+    ..Command::BASE
+};
+
+fn run(call: &mut Call) -> Result<Report> {
+    let (solver, (cause, outcome)) = (call.solver()?, call.arc());
+    solver.require_causal("effect")?;
+    if cause == outcome {
+        return Err(
+            Error::new("gbn::inference::own_effect", "`effect` needs two different variables").at(call.subject_span())
+        );
+    }
+    if let Some(option) = ["boot", "relearn", "level"].into_iter().find(|option| call.has(option)) {
+        let error = Error::new("gbn::command::no_data", format!("`{option}` needs data to resample"));
+        return Err(error.at(call.span_of(option)).help("add `from \"data.csv\"`"));
+    }
+    solver.model().require_numbers()?;
+    Ok(report(call, solver.model())?.notes(fitted(solver.model())))
+}
+
+/// The effect in one model.
+fn report(call: &Call, model: &Model) -> Result<Report> {
+    let (cause, outcome) = call.arc();
+    Solver::new(model.clone()).require_numeric(outcome)?;
+    let values = compared(read_at(call)?.as_deref(), model.domain(cause))?;
+    let is_sampled = effect::constant(model, cause, outcome).is_err();
+    let seed = if is_sampled { call.seed() } else { 0 };
+    let found = per_unit(model, call.arc(), values, call.get("n"), seed, call.watch())?;
+    let (a, b) = (model.name(cause), model.name(outcome));
+    let span = values.map_or(String::new(), |[from, to]| {
+        format!(", from {} to {}", setting(model, cause, from), setting(model, cause, to))
+    });
+    let unit = if model.domain(cause).levels().is_empty() { format!("per unit of do {a}") } else { "under do".into() };
+    let summary =
+        format!("Change in the mean of {b} {unit}{span}, {}", if is_sampled { "by sampling" } else { "exact" });
+    let mut report = Report::new(summary).value("total", found.total.value).value("direct", found.direct.value);
+    let difference = values.filter(|_| call.has("at")).map(|values| found.total.value * step(model, cause, values));
+    for (name, value) in [("difference", difference), ("mcse", found.total.mcse), ("direct_mcse", found.direct.mcse)] {
+        report.values.extend(value.map(|value| (name, value.into())));
+    }
+    Ok(report.warnings(orientation::warning(model, &[cause], &[outcome])))
+}
+
+fn per_unit(
+    model: &Model,
+    (cause, outcome): (VarId, VarId),
+    values: Option<[f64; 2]>,
+    draws: usize,
+    seed: u64,
+    watch: &Watch,
+) -> Result<CausalEffect> {
+    let found = match (effect::constant(model, cause, outcome), values) {
+        (Ok(found), _) => found,
+        (Err(_), Some(values)) => {
+            let mut found = Contrast { cause, outcome, values, draws, seed }.estimate(model, watch)?;
+            for part in [&mut found.total, &mut found.direct] {
+                part.value /= step(model, cause, values);
+                part.mcse = part.mcse.map(|mcse| mcse / step(model, cause, values).abs());
+            }
+            found
+        }
+        (Err(bend), None) => {
+            let (a, bend) = (model.name(cause), model.name(bend));
+            let example = match model.domain(cause).levels() {
+                [first, second, ..] => format!("\"{first}\", \"{second}\""),
+                _ => "0, 1".into(),
+            };
+            return Err(Error::new(
+                "gbn::inference::varying_effect",
+                format!("the effect of `{a}` is not constant, since `{bend}` is not linear in it"),
+            )
+            .help(format!("name two values of `{a}` to compare, as in `at=[{example}]`")));
+        }
+    };
+    if !found.total.value.is_finite() {
+        return Err(GaussianError::Overflow { variable: model.name(outcome).clone() }.into());
+    }
+    Ok(found)
+}
+
+/// The units between two values of the cause. Any two levels of a category are one apart.
+fn step(model: &Model, cause: VarId, [from, to]: [f64; 2]) -> f64 {
+    if model.domain(cause).levels().is_empty() { to - from } else { 1.0 }
+}
+
+/// A value in `at`. What it means depends on the cause's domain, which fitting may yet settle.
+enum Written {
+    Number(f64),
+    Level(Name),
+}
+
+fn read_at(call: &Call) -> Result<Option<Vec<(Written, Span)>>> {
+    let has_levels = !call.model()?.domain(call.arc().0).levels().is_empty();
+    let read = |item: &ast::Expr| match &item.kind {
+        ExprKind::Text(level) => Ok((Written::Level(level.clone()), item.span)),
+        ExprKind::Name(level) if has_levels => Ok((Written::Level(level.clone()), item.span)),
+        _ => Ok((Written::Number(call.number(item)?), item.span)),
+    };
+    call.written("at").map(|list| list.items().iter().map(read).collect()).transpose()
+}
+
+/// The values in `at`, or those of a cause that has only two.
+fn compared(at: Option<&[(Written, Span)]>, domain: &Domain) -> Result<Option<[f64; 2]>> {
+    let Some(at) = at else {
+        return Ok((*domain == Domain::Binary || domain.levels().len() == 2).then_some([0.0, 1.0]));
+    };
+    let values = at.iter().map(|(written, span)| value(written, domain).map_err(|error| error.at(*span)));
+    match values.collect::<Result<Vec<f64>>>()?[..] {
+        [from, to] if from != to => Ok(Some([from, to])),
+        _ => Err(Error::new("gbn::option::value", "`at` must be two different values").help("write it as `at=[0, 1]`")),
+    }
+}
+
+fn value(written: &Written, domain: &Domain) -> Result<f64> {
+    let wrong = |wanted: &str| Err(Error::new("gbn::option::value", format!("`at` takes {wanted} here")));
+    match (domain, written) {
+        (Domain::Categorical(levels), Written::Level(name)) => {
+            let level = levels.iter().position(|level| level == name);
+            level.map(|level| level as f64).ok_or_else(|| Error::unknown("level", name, levels.iter()))
+        }
+        (Domain::Categorical(levels), _) => wrong(&format!("two of the levels {}", suggest::names(levels.iter()))),
+        (Domain::Continuous, &Written::Number(x)) | (Domain::Binary, &Written::Number(x @ (0.0 | 1.0))) => Ok(x),
+        (Domain::Binary, _) => wrong("0 and 1"),
+        (Domain::Continuous, _) => wrong("numbers"),
+    }
+}
