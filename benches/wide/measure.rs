@@ -1,0 +1,96 @@
+//! Runs one case as a whole process, and measures it.
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use wait4::Wait4;
+
+use crate::cases::{Case, Interface};
+use crate::inputs::observed;
+
+pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const GBN: &str = env!("CARGO_BIN_EXE_gbn");
+
+/// A case is repeated until it has had this many seconds or runs, and the fastest run counts.
+const ENOUGH_SECONDS: f64 = 0.3;
+const ENOUGH_RUNS: usize = 5;
+
+/// What one run cost.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub seconds: f64,
+    pub megabytes: f64,
+}
+
+/// Times a case at one size, in the folder that holds its input.
+pub fn measure(case: &Case, size: usize, folder: &Path) -> Result<Cost> {
+    fs::write(folder.join("script.gbn"), script(case, size))?;
+    let mut runs: Vec<Cost> = Vec::new();
+    while runs.len() < ENOUGH_RUNS && runs.iter().map(|run| run.seconds).sum::<f64>() < ENOUGH_SECONDS {
+        runs.push(run(case, folder)?);
+    }
+    Ok(runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).ok_or("no run")?)
+}
+
+fn script(case: &Case, size: usize) -> String {
+    let mut text = format!("load \"model.gbn\"\n{}\n", case.statements);
+    if text.contains("@seen") {
+        text = text.replace("@seen", &observed(size).map(|i| format!("X{i}=1")).collect::<Vec<_>>().join(", "));
+    }
+    let edits: String = (1..=1000).map(|k| format!("set noise(X{}) = 2\n", k * 7919 % size)).collect();
+    text.replace("@last", &format!("X{}", size - 1)).replace("@edits", &edits).replace("@size", &size.to_string())
+}
+
+fn run(case: &Case, folder: &Path) -> Result<Cost> {
+    let script = ["script.gbn", "--overwrite"];
+    let (program, arguments) = match case.interface {
+        Interface::Script => (GBN.into(), script.to_vec()),
+        Interface::Json => (GBN.into(), [&script[..], &["--format", "json"]].concat()),
+        Interface::Report => (GBN.into(), [&script[..], &["--report", "out.html"]].concat()),
+        Interface::Arguments => (GBN.into(), case.statements.split(' ').collect()),
+        Interface::Repl => (std::env::current_exe()?, vec!["--repl"]),
+        Interface::Library => (std::env::current_exe()?, vec!["--library"]),
+    };
+    let errors = folder.join("errors.txt");
+    let mut command = Command::new(program);
+    command
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(File::create(&errors)?);
+    let start = Instant::now();
+    let used = command.spawn()?.wait4()?;
+    let seconds = start.elapsed().as_secs_f64();
+    if !used.status.success() {
+        let errors = fs::read_to_string(errors)?;
+        return Err(errors.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or("failed").into());
+    }
+    Ok(Cost { seconds, megabytes: used.rusage.maxrss as f64 / 1e6 })
+}
+
+/// Runs `script.gbn` through the library.
+pub fn through_library() -> Result<()> {
+    std::hint::black_box(gbn::run(&fs::read_to_string("script.gbn")?)?);
+    Ok(())
+}
+
+/// Types `script.gbn` into the REPL, with its history kept in the current folder.
+pub fn through_repl() -> Result<()> {
+    let mut command = Command::new(GBN);
+    let folder = std::env::current_dir()?;
+    command.env("TERM", "xterm").env("HOME", &folder).env("XDG_DATA_HOME", &folder).env("XDG_STATE_HOME", &folder);
+    let mut repl = rexpect::session::spawn_command(command, Some(60_000))?;
+    // The line editor switches bracketed paste on whenever it waits for a line.
+    let ready = "\x1b[?2004h";
+    for line in fs::read_to_string("script.gbn")?.lines() {
+        repl.exp_string(ready)?;
+        repl.send_line(line)?;
+    }
+    repl.exp_string(ready)?;
+    Ok(())
+}
