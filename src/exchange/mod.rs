@@ -151,7 +151,7 @@ fn place_of<R: pest::RuleType>(pair: &pest::iterators::Pair<R>) -> Range<usize> 
 /// The shortest text that reads back as the same number.
 fn exact(number: f64) -> String {
     let mut buffer = zmij::Buffer::new();
-    let text = buffer.format(number);
+    let text = buffer.format(number + 0.0);
     text.strip_suffix(".0").unwrap_or(text).into()
 }
 
