@@ -122,7 +122,8 @@ fn the_report_of_a_failed_script_ends_with_its_error() {
 fn a_closed_pipe_is_a_quiet_exit() {
     let gbn = Gbn::new().file("a.gbn", format!("{PAPER}sample n=100000"));
     let mut command = gbn.command();
-    let mut child = command.args(["a.gbn", "--format", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.args(["a.gbn", "--format", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));

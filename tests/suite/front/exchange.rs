@@ -32,7 +32,8 @@ fn every_bit_of_a_model_comes_back() {
 
 #[test]
 fn the_format_option_overrides_the_extension() {
-    let script = format!("{SMALL}save \"m.txt\" format=lavaan; load \"m.txt\" format=lavaan as back; print kl(main, back)");
+    let script =
+        format!("{SMALL}save \"m.txt\" format=lavaan; load \"m.txt\" format=lavaan as back; print kl(main, back)");
     assert_eq!(Gbn::new().last(&script).value("value"), 0.0);
 }
 
@@ -46,7 +47,8 @@ fn lavaan_gets_names_that_r_takes_and_no_free_covariance() {
 #[test]
 fn pgmpy_gets_variances_and_only_ascii() {
     let network: serde_json::Value = serde_json::from_str(&saved(SMALL, "m.json")).unwrap();
-    let cpd = serde_json::json!({"coefficients": {"(Intercept)": [3.0], "A": [-1.0]}, "variance": [4.0], "parents": ["A"]});
+    let cpd =
+        serde_json::json!({"coefficients": {"(Intercept)": [3.0], "A": [-1.0]}, "variance": [4.0], "parents": ["A"]});
     assert_eq!((&network["cpds"]["C d"], &network["arcs"][0]), (&cpd, &serde_json::json!(["A", "B"])));
     assert!(saved(AWKWARD, "m.json").is_ascii());
 }

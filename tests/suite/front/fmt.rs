@@ -58,12 +58,16 @@ fn laid_out(random: &mut Xoshiro256PlusPlus) -> String {
 /// The syntax tree without its places.
 fn tree(script: &str) -> String {
     let shown = format!("{:?}", parse(script).0);
-    shown.split("Span {").map(|part| part.split_once('}').filter(|_| part.starts_with(" start")).map_or(part, |cut| cut.1)).collect()
+    shown
+        .split("Span {")
+        .map(|part| part.split_once('}').filter(|_| part.starts_with(" start")).map_or(part, |cut| cut.1))
+        .collect()
 }
 
 /// Asserts all that formatting promises of a script that parses.
 pub fn assert_faithful(script: &str, formatted: &str) {
-    let texts = |text: &str| Vec::from_iter(parse(text).0.iter().map(|statement| canonical(&text[statement.span.range()])));
+    let texts =
+        |text: &str| Vec::from_iter(parse(text).0.iter().map(|statement| canonical(&text[statement.span.range()])));
     assert_eq!(format(formatted).ok().as_deref(), Some(formatted), "{script:?}");
     assert_eq!(tree(formatted), tree(script), "{script:?}");
     assert_eq!(texts(formatted), texts(script), "{script:?}");

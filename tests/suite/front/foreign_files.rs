@@ -11,8 +11,10 @@ fn loaded(file: &str, text: &str) -> String {
 
 #[test]
 fn lavaan_takes_fixed_values_and_leaves_the_rest_to_fit() {
-    let text = "# paths\ny ~ b*0.5*x +\n  (-2)*z ! why\n  + 3*1\ny ~~ 2*y; x ~~ 0*z\r\nu + v ~ start(1)*y + NA*x + 0.3?z";
-    let expected = "y <- 3 + 0.5*x - 2*z ~ var 2; x <- linear(); u <- linear(y, x, z); v <- linear(y, x, z); z <- linear()";
+    let text =
+        "# paths\ny ~ b*0.5*x +\n  (-2)*z ! why\n  + 3*1\ny ~~ 2*y; x ~~ 0*z\r\nu + v ~ start(1)*y + NA*x + 0.3?z";
+    let expected =
+        "y <- 3 + 0.5*x - 2*z ~ var 2; x <- linear(); u <- linear(y, x, z); v <- linear(y, x, z); z <- linear()";
     assert_eq!(loaded("m.lav", text), expected);
 }
 
@@ -28,7 +30,10 @@ fn undirected_edges_become_unoriented_arcs_without_a_new_collider() {
     let gbn = Gbn::new().file("m.dagitty", "pdag { A -- C; B -- C; D -- B }");
     assert!(gbn.last("load \"m.dagitty\"; independent A, B given C").flag("independent"));
     assert!(gbn.last("load \"m.dagitty\"; independent C, D given B").flag("independent"));
-    assert_eq!(loaded("m.dagitty", "pdag { A -> B; C -- B }"), "A <- linear(); B <- linear(A); C <- linear(B); unoriented B -> C");
+    assert_eq!(
+        loaded("m.dagitty", "pdag { A -> B; C -- B }"),
+        "A <- linear(); B <- linear(A); C <- linear(B); unoriented B -> C"
+    );
 }
 
 #[test]
@@ -40,7 +45,8 @@ fn dot_takes_what_graphviz_users_write() {
 
 #[test]
 fn a_fault_is_named_at_its_line() {
-    let cpd = |body| format!("{{\"nodes\": [\"A\", \"B\"], \"arcs\": [[\"A\", \"B\"]], \"cpds\": {{\n\"B\": {body}}}}}");
+    let cpd =
+        |body| format!("{{\"nodes\": [\"A\", \"B\"], \"arcs\": [[\"A\", \"B\"]], \"cpds\": {{\n\"B\": {body}}}}}");
     let cases = [
         ("m.lav", "y ~ x\nf =~ a + b", "latent variable `f`"),
         ("m.lav", "y ~ x\ny ~~ z", "correlated errors of `y` and `z`"),
@@ -62,9 +68,17 @@ fn a_fault_is_named_at_its_line() {
         ("m.dot", "digraph {\nA -> B\n", "end of the file"),
         ("m.dot", "digraph {\n\"\u{1b}[0m\" }", "control character"),
         ("m.json", "{\"nodes\":\n[\"A\",]}", "trailing comma"),
-        ("m.json", &cpd(r#"{"coefficients": {"(Intercept)": [0]}, "variance": [1], "parents": ["A"]}"#), "coefficient for `A`"),
+        (
+            "m.json",
+            &cpd(r#"{"coefficients": {"(Intercept)": [0]}, "variance": [1], "parents": ["A"]}"#),
+            "coefficient for `A`",
+        ),
         ("m.json", &cpd(r#"{"coefficients": {"(Intercept)": [0]}, "variance": [1], "parents": ["Z"]}"#), "`Z`"),
-        ("m.json", &cpd(r#"{"coefficients": {"(Intercept)": [0], "A": [1]}, "variance": [-1], "parents": ["A"]}"#), "negative"),
+        (
+            "m.json",
+            &cpd(r#"{"coefficients": {"(Intercept)": [0], "A": [1]}, "variance": [-1], "parents": ["A"]}"#),
+            "negative",
+        ),
     ];
     for (file, text, words) in cases {
         let failure = Gbn::new().file(file, text).error(&format!("load \"{file}\""));

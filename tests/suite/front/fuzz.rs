@@ -13,9 +13,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 const QUICK_ROUNDS: u64 = 1500;
 
 const DEBRIS: &[&str] = &[
-    "(", ")", "[", "]", "{", "}", "<", ">", "\"", "`", "'", "\\", "\n", "\r", ";", ",", ":", "#", "$", "~", "=", "-", "+",
-    "*", "^", ".", "..", "->", "<-", "--", "~~", " ", "0", "1e999", "-1", "A", "é", "−", "“", "\0", "\u{1b}", " if ",
-    " else ", " to ", " by ", " not ", "/*", "null",
+    "(", ")", "[", "]", "{", "}", "<", ">", "\"", "`", "'", "\\", "\n", "\r", ";", ",", ":", "#", "$", "~", "=", "-",
+    "+", "*", "^", ".", "..", "->", "<-", "--", "~~", " ", "0", "1e999", "-1", "A", "é", "−", "“", "\0", "\u{1b}",
+    " if ", " else ", " to ", " by ", " not ", "/*", "null",
 ];
 
 const SCRIPTS: &[&str] = &[
@@ -59,7 +59,10 @@ fn mutate(text: &mut String, random: &mut Xoshiro256PlusPlus) {
 /// An error has a place in the text, and shows without an escape code.
 fn assert_showable(error: Error, text: &str) {
     assert!(!error.labels.is_empty(), "{error}");
-    assert!(error.labels.iter().all(|label| text.get(label.offset()..label.offset() + label.len()).is_some()), "{error}");
+    assert!(
+        error.labels.iter().all(|label| text.get(label.offset()..label.offset() + label.len()).is_some()),
+        "{error}"
+    );
     assert!(!output::error::text(&error.within(&Source::new("f", text)), Look::PLAIN).contains('\u{1b}'));
 }
 
@@ -94,7 +97,8 @@ fn scripts() {
 
 #[test]
 fn lavaan() {
-    let numbers = "# gbn: X1 stands for 1\n# gbn: subsystem S <y, `1`>\ny ~ 2*1 + a*-.5*X1 ! c\ny ~~ 1e-2*y; X1 ~~ 1*X1 + 0*y";
+    let numbers =
+        "# gbn: X1 stands for 1\n# gbn: subsystem S <y, `1`>\ny ~ 2*1 + a*-.5*X1 ! c\ny ~~ 1e-2*y; X1 ~~ 1*X1 + 0*y";
     fuzz_format(Format::Lavaan, &[numbers, "y ~ start(1)*x + NA*w +\n 'b'*v + 0.5?u\nx ~ 1"]);
 }
 
@@ -107,7 +111,8 @@ fn dagitty() {
 #[test]
 fn dot() {
     let numbers = "digraph { kind=gdn; node [noise=1]; A -> B [coef=1e-1]; B -> \"A\" [coef=\"0.\" + \"5\"] /* c */ }";
-    let drawing = "strict graph G { subgraph s { A:n -- B } 0 [label=<<b>x</b>>] edge [dir=back] 0 -- {A \"\\\\\"} // c\n}";
+    let drawing =
+        "strict graph G { subgraph s { A:n -- B } 0 [label=<<b>x</b>>] edge [dir=back] 0 -- {A \"\\\\\"} // c\n}";
     fuzz_format(Format::Dot, &[numbers, drawing]);
 }
 

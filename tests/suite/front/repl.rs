@@ -81,7 +81,7 @@ fn tab_completes_by_context() {
     let mut repl = Terminal::with_paper(&gbn);
     repl.enter("`walk speed` ~ var 1; Sex ~ probs(\"female\": 0.5, \"male\": 0.5); copy as before; query X1\r");
     let cases = [
-        ("sensi\tpa\tta\twal\t", "sensitivity parameters target=`walk speed`"),
+        ("sensi\tpa\ttar\twal\t", "sensitivity parameters target=`walk speed`"),
         ("gib\tsc\tsh\t", "gibbs scan=shuffle"),
         ("query X1 gi\tSe\t=\"f\t", "query X1 given Sex=\"female\""),
         ("load \"my\tw\t", "load \"my models/wheat.gbn\""),

@@ -48,7 +48,21 @@ fn an_else_belongs_to_the_nearest_if() {
 
 #[test]
 fn command_words_and_awkward_text_can_name_variables() {
-    let names = ["mean", "data", "let", "set", "subsystem", "Sepal.Length", "Größe", "身長", "_x", "81", "to", "a`b", "x (m/s)"];
+    let names = [
+        "mean",
+        "data",
+        "let",
+        "set",
+        "subsystem",
+        "Sepal.Length",
+        "Größe",
+        "身長",
+        "_x",
+        "81",
+        "to",
+        "a`b",
+        "x (m/s)",
+    ];
     let script: String = names.iter().map(|name| format!("{} ~ var 1\n", quote_name(name))).collect();
     assert_eq!(last(&format!("{script}query")).texts("marginals", "variable"), names);
 }
@@ -98,7 +112,8 @@ fn a_long_script_reads_the_same_wherever_it_is_cut() {
         let script: String = (0..4000).map(|index| form.replace('#', &index.to_string())).collect();
         let (statements, errors) = parse(&script);
         assert_eq!((statements.len(), errors.len()), (4000, 0));
-        let mut texts = statements.iter().enumerate().map(|(index, statement)| (index, &script[statement.span.range()]));
+        let mut texts =
+            statements.iter().enumerate().map(|(index, statement)| (index, &script[statement.span.range()]));
         assert!(texts.all(|(index, text)| text == form.replace('#', &index.to_string()).trim_end()));
     }
 }
@@ -142,7 +157,8 @@ fn check_lists_the_mistakes_of_every_statement_and_member() {
 
 #[test]
 fn an_entry_waits_only_for_what_a_next_line_could_give() {
-    for waiting in ["Y <- 2*X +", "print (1", "query A,", "subsystem S <A", "Y <- if X then 1 ~ var 1", "Y <- 1 + # c"] {
+    for waiting in ["Y <- 2*X +", "print (1", "query A,", "subsystem S <A", "Y <- if X then 1 ~ var 1", "Y <- 1 + # c"]
+    {
         assert!(is_unfinished(waiting), "{waiting}");
     }
     for whole in ["", "Y <- 2*X", "subsystem S <A>", "print (1))", "load \"a", "print 2 $ (", "X ~ var 1 # ("] {
