@@ -100,7 +100,10 @@ fn weighted(expr: &ast::Expr, scope: &dyn Scope) -> Result<(f64, Expr)> {
         },
         other => return Err(here(misplaced(other))),
     };
-    Ok((1.0, term))
+    Ok(match term {
+        Expr::Sum { constant: 0.0, mut terms } if terms.len() == 1 => terms.remove(0),
+        term => (1.0, term),
+    })
 }
 
 fn named(name: &str, scope: &dyn Scope) -> Result<Expr> {

@@ -273,9 +273,10 @@ impl<'a> Call<'a> {
         self.context.mode != Mode::CheckUnseen
     }
 
-    /// Whether `check` has only a stand-in for this value.
+    /// Whether `check` may have only a stand-in for this value.
     pub(super) fn is_uncomputed(&self, value: &ast::Expr) -> bool {
-        let is_computed = |expr: &ast::Expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Result(_));
+        let is_computed =
+            |expr: &ast::Expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Result(_) | ExprKind::Name(_));
         matches!(self.context.mode, Mode::Check | Mode::CheckUnseen) && value.find(&is_computed).is_some()
     }
 

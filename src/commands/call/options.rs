@@ -97,8 +97,8 @@ impl<'a> Call<'a> {
             Error::new("gbn::option::value", format!("`{}` must be {wanted}", option.name)).at(value.span)
         };
         let number = |wanted: &str, allowed: &dyn Fn(f64) -> bool| match self.number(value) {
-            _ if self.is_uncomputed(value) => Ok(Argument::Unread),
             Ok(number) if allowed(number) => Ok(Argument::Number(number)),
+            Ok(_) if self.is_uncomputed(value) => Ok(Argument::Unread),
             Err(error) if !matches!(value.kind, ExprKind::Text(_) | ExprKind::List(_)) => Err(error),
             _ => Err(wrong(wanted)),
         };
