@@ -45,7 +45,7 @@ fn run(call: &mut Call) -> Result<Report> {
         Kind::Gdn => "Dependency network",
     };
     let title = format!("{kind} of {} and {}", count(model.len(), "variable"), count(network.edges.len(), "arc"));
-    Ok(Report::default().figure(Figure::new(title, network.highlight(around))))
+    Ok(Report::new(&title).figure(Figure::new(title, network.highlight(around))))
 }
 
 /// The model's variables, in order, with its subsystems and its arcs labelled by their coefficients.

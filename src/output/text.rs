@@ -17,7 +17,10 @@ const GAP: &str = "  ";
 /// Writes a result: its summary, values, tables or figure, and notes. Its warnings are shown as errors are.
 pub fn write(out: &mut Sink, outcome: &Outcome, look: Look, watch: &Watch) -> Result<()> {
     let report = &outcome.report;
-    let mut opening = heading(outcome, look);
+    let picture = report.figure.as_ref().filter(|_| outcome.plot);
+    let title = picture.map_or("", |picture| &picture.title);
+    let summary = if report.summary.is_empty() { title } else { &report.summary };
+    let mut opening: Vec<String> = heading(summary, outcome, look).into_iter().collect();
     let mut body = Vec::new();
     let mut closing = Vec::new();
     if report.listing.is_none() {
@@ -26,7 +29,11 @@ pub fn write(out: &mut Sink, outcome: &Outcome, look: Look, watch: &Watch) -> Re
     if let Some(file) = &outcome.written {
         opening.push(format!("wrote {}", printable(file)));
     }
-    if let Some(picture) = report.figure.as_ref().filter(|_| outcome.plot) {
+    if let Some(picture) = picture {
+        body.extend(
+            (!summary.replace('`', "").starts_with(&title.replace('`', "")))
+                .then(|| look.paint(BOLD, &look.wrap(title, 0))),
+        );
         body.push(figure::terminal(picture, look));
     } else if let Some(listing) = &report.listing {
         opening.push(printable_lines(listing));
@@ -48,14 +55,14 @@ pub fn write(out: &mut Sink, outcome: &Outcome, look: Look, watch: &Watch) -> Re
 }
 
 /// The summary, with the model that it is about.
-fn heading(outcome: &Outcome, look: Look) -> Vec<String> {
-    if outcome.report.summary.is_empty() {
-        return Vec::new();
+fn heading(summary: &str, outcome: &Outcome, look: Look) -> Option<String> {
+    if summary.is_empty() {
+        return None;
     }
-    let summary = look.wrap(&outcome.report.summary, 0);
+    let summary = look.wrap(summary, 0);
     let model = format!("[{}, {}]", printable(&outcome.model), outcome.kind.name());
     let fits = summary.lines().last().map_or(0, str::width) + GAP.len() + model.width() <= look.width;
-    vec![format!("{}{}{}", look.paint(BOLD, &summary), if fits { GAP } else { "\n" }, look.paint(FAINT, &model))]
+    Some(format!("{}{}{}", look.paint(BOLD, &summary), if fits { GAP } else { "\n" }, look.paint(FAINT, &model)))
 }
 
 fn values(lines: &[Line], look: Look) -> Vec<String> {
@@ -81,8 +88,9 @@ fn table(grid: &Grid, look: Look) -> String {
     if grid.rows() == 0 && grid.rest.is_empty() {
         lines.push(format!("{GAP}(none)"));
     } else if grid.rows() > 0 {
-        let mut columns: Vec<_> =
-            grid.columns.iter().map(|column| aligned(column, look.width.saturating_sub(GAP.len()))).collect();
+        let widest =
+            |column: &Column| if column.numeric { look.width / 2 } else { look.width }.saturating_sub(3 * GAP.len());
+        let mut columns: Vec<_> = grid.columns.iter().map(|column| aligned(column, widest(column))).collect();
         let keys = grid.columns.iter().take(2).take_while(|column| !column.numeric).count();
         if width(&columns) > look.width && width(&columns[..keys]) > look.width / 2 {
             for (shown, column) in columns.iter_mut().zip(&grid.columns[..keys]) {

@@ -4,3 +4,4 @@ mod front;
 mod sensitivity;
 mod learning;
 mod support;
+mod output;

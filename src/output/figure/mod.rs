@@ -30,7 +30,7 @@ pub fn png(figure: &Figure) -> Result<Vec<u8>> {
     picture::png(&picture::scene(figure)).map(seal::png)
 }
 
-/// The figure in characters, with no final newline.
+/// The figure in characters, without its title or a final newline.
 pub fn terminal(figure: &Figure, look: Look) -> String {
     terminal::draw(figure, look)
 }
@@ -38,6 +38,11 @@ pub fn terminal(figure: &Figure, look: Look) -> String {
 /// A number as figures show it, with a true minus sign.
 fn numeral(value: f64, digits: usize) -> String {
     number::rounded(value, digits).replace('-', "−").replace("inf", "∞")
+}
+
+/// The number in a heat map's cell: two decimals of a correlation, or else two digits.
+fn entry(value: f64, limit: f64) -> String {
+    numeral(if limit == 1.0 { (value * 100.0).round() / 100.0 } else { value }, 2)
 }
 
 /// The sentences that are not empty, as a paragraph.

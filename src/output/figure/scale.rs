@@ -24,7 +24,9 @@ impl Scale {
         let places =
             values.map(|value| if logarithmic { value.log10() } else { value }).filter(|place| place.is_finite());
         let range = places.map(|place| (place, place)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let (low, high) = range.map_or((0.0, 1.0), |(low, high)| (low.max(-f64::MAX / 4.0), high.min(f64::MAX / 4.0)));
+        let (low, high) = range.unwrap_or((0.0, 1.0));
+        // The length of the range must not overflow.
+        let [low, high] = [low, high].map(|end| end.clamp(-f64::MAX / 4.0, f64::MAX / 4.0));
         let size = low.abs().max(high.abs());
         if size < 1e-300 {
             return Self { low: 0.0, high: 1.0, logarithmic };

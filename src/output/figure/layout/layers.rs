@@ -8,9 +8,9 @@ use super::{Metrics, Placed, memberships};
 use crate::output::figure::geometry::{Point, Rect, point, smoothed};
 use crate::report::figure::Network;
 
-const MOST_NODES: usize = 50;
+const MOST_NODES: usize = 30;
 /// The most layers that the arcs may cross between them. The work, and the tangle, grow with it.
-const MOST_CROSSED: usize = 200;
+const MOST_CROSSED: usize = 100;
 /// Layers run down the page, unless that makes it more than this many gaps wide.
 const WIDEST: f64 = 40.0;
 
@@ -30,9 +30,9 @@ pub fn place(network: &Network, label: Point, metrics: &Metrics) -> Option<Place
         return Some(down);
     }
     let across = run(network, RankDir::LR, label, metrics)?;
-    // A long chain or a wide fan is better coiled than drawn as a ribbon.
+    // A long chain or a wide fan is better laid out another way than drawn as a ribbon.
     let best = if size(&across).max() < size(&down).max() { across } else { down };
-    (size(&best).max() <= 2.0 * WIDEST * metrics.gap).then_some(best)
+    (size(&best).max() <= 1.25 * WIDEST * metrics.gap).then_some(best)
 }
 
 /// The length of the longest path to each node, unless there is a cycle.
@@ -83,8 +83,8 @@ fn run(network: &Network, rankdir: RankDir, label: Point, metrics: &Metrics) -> 
         let points = &graph.edge(&id(from), &id(to), None)?.points;
         let bends = points.get(1..points.len().checked_sub(1)?)?.iter().map(|bend| point(bend.x, bend.y));
         let ends = [nodes[from].centre(), nodes[to].centre()];
-        // An arc to the next layer has one bend, which only held room for its label.
-        let bends = bends.filter(|_| points.len() > 3 || !super::routes::is_clear(&ends, &nodes, [from, to]));
+        let must_bend = !super::routes::is_clear(&ends, &nodes, [from, to]);
+        let bends = bends.filter(|_| must_bend);
         Some(smoothed(&[ends[0]].into_iter().chain(bends).chain([ends[1]]).collect::<Vec<_>>()))
     };
     let paths = network.edges.iter().map(|edge| path(edge.from, edge.to)).collect::<Option<_>>()?;

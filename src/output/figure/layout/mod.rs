@@ -1,8 +1,12 @@
 //! Where a network's nodes, arcs, labels and subsystem boxes go.
 //!
-//! Each connected part is placed alone: in layers if it is small and has no cycle, and otherwise so
-//! that distances on the page follow those in the graph. The parts are then packed in rows.
+//! Each connected part is placed alone: in layers if it is small and has no cycle, folded if it is long
+//! and thin, and otherwise so that distances on the page follow those in the graph.
+//! The parts are then packed in rows.
 
+mod boxes;
+mod clutter;
+mod folded;
 mod labels;
 mod layers;
 mod routes;
@@ -24,6 +28,17 @@ pub struct Metrics<'a> {
     pub text: &'a dyn Fn(&str) -> Point,
     /// The least distance between nodes.
     pub gap: f64,
+    /// How far two arcs that run opposite ways bow apart; at 0 they share a line with two heads.
+    pub bow: f64,
+    /// The steps in which nodes can be placed.
+    pub grid: Point,
+}
+
+impl Metrics<'_> {
+    /// The point of the grid above and left of this one.
+    fn snapped(&self, at: Point) -> Point {
+        at.component_div(&self.grid).map(f64::floor).component_mul(&self.grid)
+    }
 }
 
 /// A network's geometry, in the order of its nodes, edges and groups, with its corner at the origin.
@@ -60,7 +75,7 @@ impl Layout {
         };
         for (part, shift) in parts.iter().zip(packed(&parts, metrics.gap)) {
             for (&node, rect) in part.nodes.iter().zip(&part.placed.nodes) {
-                layout.nodes[node] = rect.moved(shift);
+                layout.nodes[node] = Rect::at(metrics.snapped(rect.min + shift + metrics.grid / 2.0), rect.size());
             }
             let inside = network
                 .edges
@@ -68,16 +83,18 @@ impl Layout {
                 .zip(&mut layout.routes)
                 .filter(|(edge, _)| part.nodes.binary_search(&edge.from).is_ok());
             for ((edge, route), path) in inside.zip(&part.placed.paths) {
-                let path = path.iter().map(|at| at + shift).collect();
+                let inner = path[1..path.len() - 1].iter().map(|at| at + shift);
+                let [start, end] = [edge.from, edge.to].map(|node| layout.nodes[node].centre());
+                let path = [start].into_iter().chain(inner).chain([end]).collect();
                 *route = routes::between_rims(
                     path,
                     [edge.from, edge.to].map(|node| (&network.nodes[node], layout.nodes[node])),
                 );
             }
         }
-        layout.boxes = boxes(network, &layout.nodes, metrics);
+        layout.boxes = boxes::named(network, &layout, metrics);
         layout.labels = labels::place(network, &layout, texts, metrics);
-        layout.move_to_origin();
+        layout.move_to_origin(metrics);
         layout
     }
 
@@ -92,10 +109,11 @@ impl Layout {
         }
     }
 
-    fn move_to_origin(&mut self) {
+    fn move_to_origin(&mut self, metrics: &Metrics) {
         let labels = self.labels.iter().flatten().map(|label| label.1);
         let rects = self.nodes.iter().chain(self.boxes.as_flattened()).copied().chain(labels);
-        let bounds = extent(rects, &self.routes);
+        let mut bounds = extent(rects, &self.routes);
+        bounds.min = metrics.snapped(bounds.min);
         let labels = self.labels.iter_mut().flatten().map(|label| &mut label.1);
         for rect in self.nodes.iter_mut().chain(self.boxes.as_flattened_mut()).chain(labels) {
             *rect = rect.moved(-bounds.min);
@@ -129,11 +147,11 @@ impl Part {
     fn new(whole: &Network, nodes: Vec<usize>, label: Point, metrics: &Metrics) -> Self {
         let part = restricted(whole, &nodes);
         let placed = layers::place(&part, label, metrics).unwrap_or_else(|| {
-            let nodes = stress::place(&part, label, metrics);
-            Placed { paths: routes::around_nodes(&part, &nodes), nodes }
+            let nodes = folded::place(&part, label, metrics).unwrap_or_else(|| stress::place(&part, label, metrics));
+            Placed { paths: routes::around_nodes(&part, &nodes, metrics.bow), nodes }
         });
-        let boxes = boxes(&part, &placed.nodes, metrics);
-        let bounds = extent(placed.nodes.iter().chain(boxes.as_flattened()).copied(), &placed.paths);
+        let frames = boxes::frames(&part, &placed.nodes, metrics);
+        let bounds = extent(placed.nodes.iter().copied().chain(frames), &placed.paths);
         Self { nodes, placed, bounds }
     }
 }
@@ -179,7 +197,8 @@ fn packed(parts: &[Part], gap: f64) -> Vec<Point> {
     let width = sizes().map(|size| size.x).fold((1.6 * area).sqrt().max(24.0 * gap), f64::max);
     let (mut corner, mut bottom) = (Point::zeros(), 0.0_f64);
     let shift = |(part, size): (&Part, Point)| {
-        if corner.x + size.x > width {
+        // Beside a much taller part, a small one would leave most of its column empty.
+        if corner.x + size.x > width || (corner.x > width / 2.0 && 4.0 * size.y < bottom - corner.y) {
             corner = point(0.0, bottom);
         }
         let shift = corner - part.bounds.min;
@@ -188,32 +207,4 @@ fn packed(parts: &[Part], gap: f64) -> Vec<Point> {
         shift
     };
     parts.iter().zip(sizes()).map(shift).collect()
-}
-
-/// Each subsystem's box, and the place of its name: inside the top edge, in a corner that no other box covers.
-fn boxes(network: &Network, nodes: &[Rect], metrics: &Metrics) -> Vec<[Rect; 2]> {
-    let mut frames: Vec<Rect> = Vec::new();
-    for group in &network.groups {
-        let name = (metrics.text)(&group.name);
-        let mut frame = Rect::enclosing(group.members.iter().map(|&node| nodes[node])).grown(metrics.gap * 0.6);
-        frame.min.y -= name.y;
-        frame.max.x = frame.max.x.max(frame.min.x + name.x + metrics.gap);
-        // Boxes that meet must not share an edge, or they would read as one.
-        let shares_edge =
-            |a: Rect, b: Rect| a.overlaps(b) && (a.min - b.min).abs().min().min((a.max - b.max).abs().min()) < 4.0;
-        while frames.iter().any(|&other| shares_edge(frame, other)) {
-            frame = frame.grown(2.0);
-        }
-        frames.push(frame);
-    }
-    let named = |(index, (group, &frame)): (usize, (&crate::report::figure::Group, &Rect))| {
-        let (name, inset) = ((metrics.text)(&group.name), metrics.gap / 2.0);
-        let corners =
-            [frame.min.x + inset, frame.max.x - inset - name.x].map(|x| Rect::at(point(x, frame.min.y + 4.0), name));
-        let covered = |place: &Rect| {
-            frames.iter().enumerate().filter(|&(other, frame)| other != index && frame.overlaps(*place)).count()
-        };
-        [frame, corners.into_iter().min_by_key(covered).unwrap_or_default()]
-    };
-    network.groups.iter().zip(&frames).enumerate().map(named).collect()
 }

@@ -10,31 +10,31 @@ const MOST_BOWED: usize = 40;
 const DETOURS: [f64; 7] = [0.0, 24.0, -24.0, 48.0, -48.0, 80.0, -80.0];
 
 /// For each arc, the straightest curve that passes behind the fewest nodes.
-pub fn around_nodes(network: &Network, nodes: &[Rect]) -> Vec<Vec<Point>> {
+pub fn around_nodes(network: &Network, nodes: &[Rect], bow: f64) -> Vec<Vec<Point>> {
     let route = |edge: &Edge| {
         let (from, to) = (nodes[edge.from].centre(), nodes[edge.to].centre());
         let left = point(to.y - from.y, from.x - to.x).try_normalize(1e-9).unwrap_or_default();
         let mutual = network.edges.iter().any(|other| (other.from, other.to) == (edge.to, edge.from));
-        let bow = if mutual && network.edges.len() <= MOST_BOWED { 24.0 } else { 0.0 };
+        let bow = if mutual && network.edges.len() <= MOST_BOWED { bow } else { 0.0 };
         // Both arcs of a pair must choose the same detour, so it is measured from the lower-numbered end.
         let side = if edge.from < edge.to { 1.0 } else { -1.0 };
         let curve = |aside: f64| smoothed(&[from, from.lerp(&to, 0.5) + left * aside, to]);
-        let detour =
-            DETOURS.into_iter().min_by_key(|detour| obstacles(&curve(side * detour), nodes, [edge.from, edge.to]));
+        let hidden = |detour: &f64| obstacles(&curve(side * detour), nodes, [edge.from, edge.to], 2.0);
+        let detour = if hidden(&0.0) == 0 { None } else { DETOURS.into_iter().min_by_key(hidden) };
         curve(side * detour.unwrap_or_default() + bow)
     };
     network.edges.iter().map(route).collect()
 }
 
-/// Whether a path meets no node but its ends.
+/// Whether a path keeps well away from every node but its ends.
 pub fn is_clear(path: &[Point], nodes: &[Rect], ends: [usize; 2]) -> bool {
-    obstacles(path, nodes, ends) == 0
+    obstacles(path, nodes, ends, 8.0) == 0
 }
 
-fn obstacles(path: &[Point], nodes: &[Rect], ends: [usize; 2]) -> usize {
+fn obstacles(path: &[Point], nodes: &[Rect], ends: [usize; 2], margin: f64) -> usize {
     let dots: Vec<Point> = dotted(path, 6.0).collect();
     let bounds = Rect::enclosing(dots.iter().map(|&dot| Rect::between(dot, dot)));
-    let others = nodes.iter().enumerate().filter(|(node, _)| !ends.contains(node)).map(|(_, rect)| rect.grown(3.0));
+    let others = nodes.iter().enumerate().filter(|(node, _)| !ends.contains(node)).map(|(_, rect)| rect.grown(margin));
     others.filter(|rect| rect.overlaps(bounds) && dots.iter().any(|&dot| rect.contains(dot))).count()
 }
 

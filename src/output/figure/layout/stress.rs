@@ -8,7 +8,7 @@ use nalgebra::{DMatrix, Rotation2};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::{Metrics, boxes, memberships};
+use super::{Metrics, boxes, clutter, memberships};
 use crate::numeric::random::stream;
 use crate::output::figure::geometry::{Point, Rect, point};
 use crate::report::figure::Network;
@@ -22,12 +22,15 @@ pub fn place(network: &Network, label: Point, metrics: &Metrics) -> Vec<Rect> {
     let sizes: Vec<Point> = network.nodes.iter().map(metrics.node).collect();
     let typical = sizes.iter().map(|size| size.mean()).sum::<f64>() / sizes.len() as f64;
     let density = (network.edges.len() as f64 / sizes.len() as f64).sqrt().clamp(1.0, 2.0);
-    let roomy = if sizes.len() <= 20 { 3.0 } else { 1.2 };
+    let roomy = if sizes.len() <= 20 { 3.0 } else { 2.4 };
     let distances = distances(network) * (typical + (roomy * metrics.gap + label.x) * density);
 
     let attempts = (0..STARTS).map(|start| descend(&distances, start));
     let centres = attempts.min_by_key(|centres| crossings(network, centres)).unwrap_or_default();
+    let centres = spread(&centres, (typical + 2.0 * metrics.gap) * density);
     let mut nodes = best_turn(network, &centres, &sizes, metrics);
+    separate(network, &mut nodes, metrics);
+    clutter::reduce(network, &mut nodes, metrics.gap);
     separate(network, &mut nodes, metrics);
     nodes
 }
@@ -56,7 +59,7 @@ fn distances(network: &Network) -> DMatrix<f64> {
             }
         }
     }
-    // A long chain coils, rather than running off the page.
+    // A long branch curls, rather than running off the page.
     let reach = 1.5 * (count as f64).sqrt();
     distances.map_with_location(|i, j, distance| {
         let apart = !together(i, j) && groups[i].len() + groups[j].len() > 0;
@@ -85,6 +88,16 @@ fn descend(distances: &DMatrix<f64>, start: u64) -> Vec<Point> {
     centres
 }
 
+/// Enlarges a crowd until each node has about a square of this side to itself.
+fn spread(centres: &[Point], side: f64) -> Vec<Point> {
+    let count = centres.len() as f64;
+    let middle = centres.iter().sum::<Point>() / count;
+    let variance = centres.iter().map(|centre| (centre - middle).norm_squared()).sum::<f64>() / count;
+    // Points spread evenly over a disc have a variance of its area over 2π.
+    let zoom = (count * side * side / (2.0 * PI * variance.max(1.0))).sqrt().max(1.0);
+    centres.iter().map(|centre| (centre - middle) * zoom).collect()
+}
+
 fn crossings(network: &Network, centres: &[Point]) -> usize {
     let lines: Vec<_> = network.edges.iter().map(|edge| [centres[edge.from], centres[edge.to]]).collect();
     let parts = |[a, b]: [Point; 2], [c, d]: [Point; 2]| (b - a).perp(&(c - a)) * (b - a).perp(&(d - a)) < 0.0;
@@ -111,7 +124,7 @@ fn best_turn(network: &Network, centres: &[Point], sizes: &[Point], metrics: &Me
 
 /// Each node that lies in the box of a subsystem that it is no member of, with that box.
 fn intruders(network: &Network, nodes: &[Rect], metrics: &Metrics) -> Vec<(usize, Rect)> {
-    let frames = boxes(network, nodes, metrics).into_iter().map(|[frame, _]| frame.grown(metrics.gap / 4.0));
+    let frames = boxes::frames(network, nodes, metrics).into_iter().map(|frame| frame.grown(metrics.gap / 4.0));
     let within = network.groups.iter().zip(frames).flat_map(|(group, frame)| {
         (0..nodes.len())
             .filter(move |node| nodes[*node].overlaps(frame) && !group.members.contains(node))
@@ -133,7 +146,7 @@ fn separate(network: &Network, nodes: &mut [Rect], metrics: &Metrics) {
         }
         for j in 0..nodes.len() {
             for i in 0..j {
-                let room = nodes[j].grown(metrics.gap * 0.7);
+                let room = nodes[j].grown(metrics.gap);
                 if nodes[i].overlaps(room) {
                     let shift = nodes[i].way_out_of(room.grown(1.0)) / 2.0;
                     (nodes[i], nodes[j], moved) = (nodes[i].moved(shift), nodes[j].moved(-shift), true);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::axes::{AXIS, LABEL, NUMBERS};
 use super::scene::{Anchor, Outline, Pen, Scene, Type};
 use crate::output::figure::geometry::{Point, Rect, point};
-use crate::output::figure::numeral;
 use crate::output::figure::palette::{Colour, GREY, GRID, INK, WHITE};
+use crate::output::figure::{entry, numeral};
 use crate::report::figure::HeatMap;
 
 /// The steps of colour on each side of zero.
@@ -57,7 +57,7 @@ fn cells(scene: &mut Scene, map: &HeatMap, limit: f64, square: impl Fn(usize, us
     }
     for (rect, value) in entries().filter(|_| count <= MOST_WITH_NUMBERS) {
         let colour = if value.abs() > 0.7 * limit { WHITE } else { INK };
-        let text = if limit == 1.0 { numeral((value * 100.0).round() / 100.0, 2) } else { numeral(value, 2) };
+        let text = entry(value, limit);
         let size = NUMBERS.size * (44.0 / NUMBERS.width(&text)).min(1.0);
         scene.text(rect.centre(), &text, Type::new(size).coloured(colour).anchored(Anchor::Middle));
     }

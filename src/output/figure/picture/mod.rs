@@ -22,7 +22,7 @@ use scene::{Scene, Type};
 
 const LIMITS: Limits = Limits { nodes: 150, edges: 450, rows: 30, matrix: 150, panels: 12, series: 12 };
 const MARGIN: f64 = 20.0;
-const NARROWEST: f64 = 380.0;
+const NARROWEST: f64 = 440.0;
 const TITLE: Type = Type::new(15.0).bold();
 const CAPTION: Type = Type::new(11.0).coloured(GREY);
 

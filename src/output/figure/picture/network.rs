@@ -18,6 +18,8 @@ pub fn draw(network: &Network, notes: &mut Vec<String>) -> Scene {
         node: &|node| point((name.width(&name.fitted(&node.name, WIDEST_NAME)) + 16.0).max(height), height),
         text: &|text| point(LABEL.width(&LABEL.fitted(text, WIDEST_NAME)) + 6.0, 14.0),
         gap: if small { 24.0 } else { 20.0 },
+        bow: 32.0,
+        grid: point(1.0, 1.0),
     };
     let layout = Layout::new(network, &metrics);
     let mut scene = Scene { size: layout.size, shapes: Vec::new() };
@@ -27,7 +29,7 @@ pub fn draw(network: &Network, notes: &mut Vec<String>) -> Scene {
         scene.stroke(outline, Pen::new(Colour::of(index), 1.2));
         scene.text(place.centre(), &LABEL.fitted(&group.name, WIDEST_NAME), LABEL.bold().coloured(Colour::of(index)));
     }
-    arcs(&mut scene, network, &layout, if small { 3.4 } else { 2.4 });
+    arcs(&mut scene, network, &layout, (3.4 * (20.0 / network.edges.len() as f64).powf(0.35)).min(3.4));
     let groups = memberships(network);
     for ((node, &rect), groups) in network.nodes.iter().zip(&layout.nodes).zip(&groups) {
         rim(&mut scene, node, rect, groups);
@@ -46,7 +48,7 @@ fn arcs(scene: &mut Scene, network: &Network, layout: &Layout, thickening: f64) 
         let edge = &network.edges[index];
         let share =
             if heaviest > lightest || weight(edge).is_infinite() { (weight(edge) / heaviest).min(1.0) } else { 0.15 };
-        let strength = if network.edges.len() > 80 { 0.6 + 0.4 * share.sqrt() } else { 1.0 };
+        let strength = if network.edges.len() > 80 { 0.55 + 0.45 * share } else { 1.0 };
         let pen = Pen::new(colour(edge).tint(strength), 0.8 + thickening * share);
         arrow(scene, &layout.routes[index], if edge.oriented { pen } else { pen.dashed() });
     }

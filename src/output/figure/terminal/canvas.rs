@@ -42,6 +42,10 @@ impl Canvas {
         self.rows.get_mut(row)?.get_mut(column)
     }
 
+    pub fn is_blank(&mut self, at: (usize, usize)) -> bool {
+        self.cell(at).is_some_and(|cell| cell.text.is_none() && cell.dots == 0)
+    }
+
     /// Sets a dot, unless text is there.
     pub fn dot(&mut self, at: Point, style: Style) {
         const BITS: [[u8; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];

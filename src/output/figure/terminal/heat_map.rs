@@ -4,12 +4,14 @@ use anstyle::Style;
 
 use super::canvas::{Canvas, columns};
 use super::{FAINT, plots, style};
-use crate::output::figure::numeral;
 use crate::output::figure::palette::Colour;
+use crate::output::figure::{entry, numeral};
 use crate::output::{Look, shorten};
 use crate::report::figure::HeatMap;
 
 const SHADES: [char; 5] = ['·', '░', '▒', '▓', '█'];
+/// The columns for a cell that holds its number as well as its shade.
+const NUMBERED_PITCH: usize = 8;
 const WIDEST_NAME: usize = 14;
 /// The columns before the first cell: a row's number, and its name.
 const MARGIN: usize = WIDEST_NAME + 5;
@@ -23,7 +25,7 @@ pub fn draw(map: &HeatMap, look: Look) -> Vec<String> {
     let count = map.names.len();
     let names: Vec<String> = map.names.iter().map(|name| shorten(name, WIDEST_NAME)).collect();
     let widest = names.iter().map(|name| columns(name)).max().unwrap_or(0);
-    let pitch = ((look.width - MARGIN) / count.max(1)).min(widest.clamp(4, 7) + 1);
+    let pitch = ((look.width - MARGIN) / count.max(1)).min(NUMBERED_PITCH);
     // Columns too narrow for the names have numbers, which the rows repeat.
     let numbered = widest >= pitch;
     let left = widest + if numbered { 5 } else { 3 };
@@ -37,7 +39,10 @@ pub fn draw(map: &HeatMap, look: Look) -> Vec<String> {
             canvas.text((0, row + 1), &format!("{number:>3}"), FAINT);
         }
         for (column, &value) in map.values.row(row).iter().enumerate().filter(|(_, value)| !value.is_nan()) {
-            let (text, style) = cell(value / limit, pitch - 1);
+            let number = entry(value, limit);
+            let has_room = pitch == NUMBERED_PITCH && columns(&number) < pitch - 2;
+            let (block, style) = cell(value / limit, pitch - 1);
+            let text = if has_room { format!("{} {number}", cell(value.abs() / limit, 1).0) } else { block };
             canvas.text((left + pitch * column, row + 1), &text, style);
         }
     }

@@ -17,7 +17,7 @@ use crate::report::figure::{Body, Figure};
 const BOLD: Style = Style::new().bold();
 const FAINT: Style = Style::new().dimmed();
 
-/// The title, the picture and the caption.
+/// The picture and its caption.
 pub fn draw(figure: &Figure, look: Look) -> String {
     let look = Look { width: if look.width == usize::MAX { 80 } else { look.width.clamp(40, 140) }, ..look };
     let limits =
@@ -32,7 +32,7 @@ pub fn draw(figure: &Figure, look: Look) -> String {
     };
     let picture = picture.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n");
     let caption = look.paint(FAINT, &look.wrap(&paragraph([figure.caption.clone()].into_iter().chain(notes)), 0));
-    let mut parts = vec![look.paint(BOLD, &look.wrap(&figure.title, 0)), picture, caption];
+    let mut parts = vec![picture.trim_matches('\n'), &caption];
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }

@@ -1,7 +1,5 @@
 //! A network in characters: drawn when it is small, and otherwise listed by child.
 
-use std::f64::consts::FRAC_PI_4;
-
 use anstyle::Style;
 
 use super::canvas::{CELL, Canvas, cell_of, columns};
@@ -16,8 +14,6 @@ use crate::report::figure::{Edge, Network, Node};
 const MOST_NODES: usize = 30;
 const MOST_EDGES: usize = 40;
 const WIDEST_NAME: usize = 20;
-/// Arrowheads by eighths of a turn, clockwise from the right.
-const HEADS: [&str; 8] = ["▶", "◢", "▼", "◣", "◀", "◤", "▲", "◥"];
 
 /// Draws or lists the network, and adds to `notes` what its marks mean.
 pub fn draw(network: &Network, look: Look, notes: &mut Vec<String>) -> Vec<String> {
@@ -26,9 +22,11 @@ pub fn draw(network: &Network, look: Look, notes: &mut Vec<String>) -> Vec<Strin
     }
     let room = |text: &str| point(columns(text) as f64 * CELL.x, CELL.y);
     let metrics = Metrics {
-        node: &|node| room(&badge(node)) + point(CELL.x, 4.0),
+        node: &|node| room(&badge(node)),
         text: &|text| room(&shorten(text, WIDEST_NAME)) + point(CELL.x, 0.0),
-        gap: 22.0,
+        gap: 28.0,
+        bow: 0.0,
+        grid: CELL,
     };
     let is_small = network.nodes.len() <= MOST_NODES && network.edges.len() <= MOST_EDGES;
     let layout = is_small.then(|| Layout::new(network, &metrics));
@@ -43,8 +41,7 @@ pub fn draw(network: &Network, look: Look, notes: &mut Vec<String>) -> Vec<Strin
                 .then(|| "A `?` marks an arc whose direction is not known".into()),
         );
         notes.push(
-            "It is too large to draw here, so each variable is listed with its parents; `to \"network.svg\"` draws it"
-                .into(),
+            "It does not fit here, so each variable is listed with its parents; `to \"network.svg\"` draws it".into(),
         );
         return list(network, look);
     };
@@ -73,49 +70,49 @@ fn picture(network: &Network, layout: &Layout) -> Canvas {
     for (edge, route) in network.edges.iter().zip(&layout.routes) {
         canvas.line(route, !edge.oriented, tone(edge));
     }
-    for (index, (group, &[rect, name])) in network.groups.iter().zip(&layout.boxes).enumerate() {
+    for (index, &[rect, _]) in layout.boxes.iter().enumerate() {
         frame(&mut canvas, rect, style(Colour::of(index)));
-        let title = format!(" {} ", shorten(&group.name, WIDEST_NAME));
-        canvas.text(
-            (cell_of(name.min).0.max(cell_of(rect.min).0 + 1), cell_of(rect.min).1),
-            &title,
-            style(Colour::of(index)).bold(),
-        );
     }
-    let under_name = |at: Point, node: usize| {
-        let ((column, row), (middle, line)) = (cell_of(at), cell_of(layout.nodes[node].centre()));
-        let width = columns(&badge(&network.nodes[node]));
-        row == line && (middle.saturating_sub(width / 2)..middle.saturating_sub(width / 2) + width).contains(&column)
-    };
+    for (index, (group, &[rect, name])) in network.groups.iter().zip(&layout.boxes).enumerate() {
+        let corner = (cell_of(name.min).0.max(cell_of(rect.min).0 + 1), cell_of(rect.min).1);
+        canvas.text(corner, &format!(" {} ", shorten(&group.name, WIDEST_NAME)), style(Colour::of(index)).bold());
+    }
     for ((edge, route), label) in network.edges.iter().zip(&layout.routes).zip(&layout.labels) {
         if let Some((text, place)) = label {
             canvas.centred(cell_of(place.centre()), text, tone(edge));
         }
-        let dots: Vec<Point> = dotted(route, 2.0).filter(|&at| !under_name(at, edge.to)).collect();
-        if let Some(&tip) = dots.last() {
-            let heading = tip - dots[dots.len().saturating_sub(8)];
-            canvas.text(
-                cell_of(tip),
-                HEADS[(heading.y.atan2(heading.x) / FRAC_PI_4).round().rem_euclid(8.0) as usize % 8],
-                tone(edge),
-            );
+        let child = layout.nodes[edge.to];
+        if let Some(tip) = dotted(route, 2.0).filter(|&at| !child.grown(0.5).contains(at)).last() {
+            canvas.text(cell_of(tip), arrowhead(tip, child), tone(edge));
         }
     }
     for ((node, rect), groups) in network.nodes.iter().zip(&layout.nodes).zip(memberships(network)) {
         let text = if groups.len() > 1 { format!("«{}»", shorten(&node.name, WIDEST_NAME)) } else { badge(node) };
-        canvas.centred(cell_of(rect.centre()), &text, if node.highlighted { BOLD.invert() } else { BOLD });
+        canvas.text(cell_of(rect.grown(-1.0).min), &text, if node.highlighted { BOLD.invert() } else { BOLD });
     }
     canvas
 }
 
+/// A head points at its node, from the side where it stands.
+fn arrowhead(tip: Point, node: Rect) -> &'static str {
+    match () {
+        () if tip.y < node.min.y => "▼",
+        () if tip.y > node.max.y => "▲",
+        () if tip.x < node.min.x => "▶",
+        () => "◀",
+    }
+}
+
+/// A box passes behind whatever is drawn already.
 fn frame(canvas: &mut Canvas, rect: Rect, style: Style) {
     let ((left, top), (right, bottom)) = (cell_of(rect.min), cell_of(rect.max - point(0.0, 1.0)));
-    let rule = "─".repeat((right - left).saturating_sub(1));
-    canvas.text((left, top), &format!("╭{rule}╮"), style);
-    canvas.text((left, bottom), &format!("╰{rule}╯"), style);
-    for row in top + 1..bottom {
-        canvas.text((left, row), "│", style);
-        canvas.text((right, row), "│", style);
+    let corners = [((left, top), "╭"), ((right, top), "╮"), ((left, bottom), "╰"), ((right, bottom), "╯")];
+    let across = (left..right).flat_map(|column| [((column, top), "─"), ((column, bottom), "─")]);
+    let down = (top..bottom).flat_map(|row| [((left, row), "│"), ((right, row), "│")]);
+    for (cell, line) in corners.into_iter().chain(across).chain(down) {
+        if canvas.is_blank(cell) {
+            canvas.text(cell, line, style);
+        }
     }
 }
 

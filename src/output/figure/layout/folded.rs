@@ -1,0 +1,49 @@
+//! A long, thin network, such as a chain or a time series, folded into rows that run to and fro.
+
+use super::Metrics;
+use crate::output::figure::geometry::{Point, Rect, point};
+use crate::report::figure::Network;
+
+/// The most nodes that may stand at one distance from the end.
+const THICKEST: usize = 3;
+const SHORTEST: usize = 10;
+
+/// The nodes of a connected network, if it is long and thin.
+pub fn place(network: &Network, label: Point, metrics: &Metrics) -> Option<Vec<Rect>> {
+    // The node farthest from any other lies at an end; of the two ends, start at the one defined first.
+    let farthest = |start: usize| slices(network, start).pop().map_or(start, |last| last[0]);
+    let end = farthest(0);
+    let slices = slices(network, end.min(farthest(end)));
+    let thickness = slices.iter().map(Vec::len).max()?;
+    if !network.groups.is_empty() || slices.len() < SHORTEST || thickness > THICKEST {
+        return None;
+    }
+    let sizes: Vec<Point> = network.nodes.iter().map(metrics.node).collect();
+    let pitch = sizes.iter().fold(Point::zeros(), |a, b| a.sup(b)) + label + Point::repeat(2.0 * metrics.gap);
+    let row_height = pitch.y * thickness as f64;
+    let per_row = (1.5 * slices.len() as f64 * row_height / pitch.x).sqrt().ceil() as usize;
+    let mut nodes = vec![Rect::default(); sizes.len()];
+    for (index, slice) in slices.iter().enumerate() {
+        let (row, step) = (index / per_row, index % per_row);
+        let column = if row % 2 == 0 { step } else { per_row - 1 - step };
+        for (depth, &node) in slice.iter().enumerate() {
+            nodes[node] = Rect::around(
+                point(column as f64 * pitch.x, row as f64 * row_height + depth as f64 * pitch.y),
+                sizes[node],
+            );
+        }
+    }
+    Some(nodes)
+}
+
+/// The nodes by their distance from one, whichever way the arcs run.
+fn slices(network: &Network, start: usize) -> Vec<Vec<usize>> {
+    let mut seen = vec![false; network.nodes.len()];
+    seen[start] = true;
+    let next = |slice: &Vec<usize>| {
+        let steps = network.edges.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]);
+        let reached = steps.filter(|&(from, to)| slice.contains(&from) && !std::mem::replace(&mut seen[to], true));
+        Some(reached.map(|step| step.1).collect::<Vec<_>>()).filter(|slice| !slice.is_empty())
+    };
+    std::iter::successors(Some(vec![start]), next).collect()
+}
