@@ -1,7 +1,9 @@
 //! The integration tests, in one binary so that they link once.
 
 mod front;
-mod sensitivity;
 mod learning;
+mod models;
+mod sensitivity;
+mod sensitivity;
 mod support;
 mod output;

@@ -1,0 +1,104 @@
+//! Editing models. Removing j -> i costs b²σⱼⱼ/2vᵢ, or ½ ln(v′/v) with a refit.
+
+use crate::support::{PAPER, close, error, last, print};
+
+/// E X = 3, var X = 2, E Y = 7, var Y = 12.
+const PAIR: &str = "X ~ mean 3 var 2\nY <- 1 + 2*X ~ var 4\n";
+const SHARED: &str = "subsystem S <A <- 0.5*X ~ var 1, X <- 0.5*A ~ var 1>
+subsystem T <B <- 0.3*X ~ var 1, X <- 0.3*B ~ var 1>\n";
+
+fn after(edits: &str, quantity: &str) -> f64 {
+    print(&format!("{PAIR}{edits}\nprint {quantity}"))
+}
+
+#[test]
+fn removing_an_arc_holds_the_means_unless_told_to_hold_the_intercepts() {
+    let held = last(&format!("{PAIR}remove arc X -> Y"));
+    assert_eq!((held.value("kl"), held.cell("moved", &["Y"], "new")), (1.0, 7.0));
+    // The mean of Y falls by 6, which adds 36/8.
+    assert_eq!(last(&format!("{PAIR}remove arc X -> Y hold=intercepts")).value("kl"), 5.5);
+    assert_eq!(after("remove arc X -> Y hold=intercepts", "mean(Y)"), 1.0);
+}
+
+#[test]
+fn a_refit_gives_the_arc_s_part_to_the_other_parents_and_the_noise() {
+    // var(X4 | X5) = 6 − 4²/10 = 4.4, and X4 = 0.4 X5 on average.
+    let script = format!("{PAPER}remove arc X4 -> X6 refit=true\n");
+    close(last(&script).value("kl"), 0.5 * 18.6f64.ln(), 1e-12);
+    close(print(&format!("{script}print coef(X5 -> X6)")), 2.8, 1e-12);
+    close(print(&format!("{script}print var(X6)")), 97.0, 1e-12);
+}
+
+#[test]
+fn adding_an_arc_reverses_removing_it() {
+    let script = format!("{PAIR}copy as first\nremove arc X -> Y\nadd arc X -> Y coef=2\n");
+    assert_eq!(last(&script).value("kl"), 1.0);
+    assert_eq!(print(&format!("{script}print kl(first, main)")), 0.0);
+    assert_eq!(after("Z ~ var 1\nadd arc X -> Z coef=1 hold=intercepts", "mean(Z)"), 3.0);
+    error(&format!("{PAIR}add arc X -> Y coef=1")).mentions("set coef(X -> Y)");
+    error(&format!("{PAIR}Z ~ var 1\nadd arc X -> Z")).mentions("coef=");
+    assert_eq!(last("A <- linear(); B <- linear()\nadd arc A -> B\nshow").value("arcs"), 1.0);
+}
+
+#[test]
+fn a_parameter_changes_as_under_perturb() {
+    assert_eq!(after("set coef(X -> Y) = 1", "mean(Y)"), 7.0);
+    assert_eq!(after("set coef(X -> Y) = 1 hold=intercepts", "mean(Y)"), 4.0);
+    assert_eq!(after("set mean(X) = 0", "mean(Y)"), 7.0);
+    assert_eq!(after("set intercept(X) = 0", "mean(Y)"), 1.0);
+    assert_eq!(after("set noise(*) = 1", "var(Y)"), 5.0);
+    assert_eq!(after("set noise(Y) = noise(Y)/2, coef(X -> Y) = 1", "var(Y)"), 4.0);
+    let (set, perturb) = (last(&format!("{PAIR}set noise(Y) = 5")), last(&format!("{PAIR}perturb noise(Y) by 1")));
+    close(set.value("kl"), perturb.value("kl"), 1e-12);
+    error(&format!("{PAIR}set noise(Y) = -1")).mentions("negative");
+    error(&format!("{PAIR}set var(Y) = 1")).mentions("noise");
+}
+
+#[test]
+fn set_replaces_a_definition() {
+    assert_eq!(after("set Y <- -X ~ mean 2 sd 3", "intercept(Y)"), 5.0);
+    error(&format!("{PAIR}set Z ~ var 1")).mentions("unknown variable");
+    error(&format!("{PAIR}set X ~ probs(\"a\": 0.5, \"b\": 0.5)")).mentions("another kind");
+}
+
+#[test]
+fn subsystem_picks_a_shared_variable_s_definition() {
+    error(&format!("{SHARED}set noise(X) = 2")).mentions("subsystem=");
+    let script = format!("{SHARED}set noise(X) = 2 subsystem=T\nset X <- 0.1*A ~ var 3 subsystem=S\n");
+    assert_eq!(print(&format!("{script}print noise(X) subsystem=T")), 2.0);
+    assert_eq!(print(&format!("{script}print noise(X) subsystem=S")), 3.0);
+    assert_eq!(last(&format!("{SHARED}remove arc B -> X subsystem=T\nshow")).value("arcs"), 3.0);
+    error(&format!("{SHARED}remove arc B -> X subsystem=S")).mentions("no arc");
+}
+
+#[test]
+fn removing_a_variable_keeps_the_other_means() {
+    assert_eq!(after("Z <- Y ~ var 1\nsubsystem S <X>\nsubsystem T <Y, Z>\nremove variable X", "mean(Z)"), 7.0);
+    assert_eq!(after("remove variable X hold=intercepts", "mean(Y)"), 1.0);
+    assert_eq!(last(&format!("{SHARED}remove variable X\nshow")).value("variables"), 2.0);
+}
+
+#[test]
+fn undo_goes_back_a_statement_at_a_time_in_the_current_model() {
+    assert_eq!(after("set noise(X) = 9\nremove arc X -> Y\nundo", "var(Y)"), 40.0);
+    assert_eq!(last(&format!("{PAIR}set noise(X) = 9\nundo\nundo\nshow")).value("variables"), 1.0);
+    assert_eq!(after("remove arc X -> Y\ncopy as cut\nundo", "kl(main, cut)"), 1.0);
+    assert_eq!(last(&format!("{PAIR}model other\nundo\nshow")).json["model"], "main");
+    error("undo").mentions("no change");
+}
+
+#[test]
+fn models_are_separate() {
+    let script = format!("{PAIR}model other\nX ~ var 5\n");
+    assert_eq!(print(&format!("{script}print var(X)")), 5.0);
+    assert_eq!(print(&format!("{script}use main\nprint var(X)")), 2.0);
+    error(&format!("{script}model main")).mentions("use main");
+}
+
+#[test]
+fn show_gives_the_arcs_and_a_variable_s_blanket() {
+    let whole = last(&format!("{PAPER}show"));
+    assert_eq!((whole.value("variables"), whole.value("arcs")), (7.0, 7.0));
+    assert_eq!(whole.cell("coefficients", &["X2", "X5"], "coef"), 2.0);
+    assert_eq!(last(&format!("{PAPER}show X4")).texts("blanket", "variable"), ["X1", "X2", "X5", "X6"]);
+}

@@ -1,0 +1,12 @@
+//! Definitions, edits, sessions and the manual.
+
+mod bad_programs;
+mod check;
+mod definitions;
+mod edits;
+mod fuzz;
+mod layers;
+mod manual;
+mod quantities;
+mod saving;
+mod seeds;
