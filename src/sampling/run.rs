@@ -4,7 +4,7 @@
 //! threads changes nothing. A round that proves too short becomes burn-in for a longer one.
 
 use super::chain::{Chain, Kernel};
-use super::diagnostics::{Marginal, WORKSPACE, summarise, worst};
+use super::diagnostics::{Marginal, WORKSPACE, summarise};
 use super::error::SamplingError;
 use super::probe::Probe;
 use super::record::{Batches, Record, Trace};
@@ -55,6 +55,14 @@ impl Default for Plan {
             basic: false,
             seed: 1,
         }
+    }
+}
+
+impl Plan {
+    /// About how many times as long the chains must be to meet the stopping rule; 0 for a constant.
+    fn shortfall(&self, marginal: &Marginal) -> f64 {
+        let ess = if marginal.is_unjudged() { 0.0 } else { marginal.ess() };
+        (self.ess / ess).max((marginal.rhat - 1.0) / (RHAT_LIMIT - 1.0)).max(0.0)
     }
 }
 
@@ -150,8 +158,7 @@ impl<'a> Runner<'a> {
             sweeps = sweeps.min(cap);
             let thin = plan.thin.unwrap_or_else(|| sweeps.div_ceil(self.most_draws()));
             let run = self.keep(sweeps.div_ceil(thin), thin)?;
-            let shortfall = |m: &Marginal| (plan.ess / m.ess()).max((m.rhat - 1.0) / (RHAT_LIMIT - 1.0)).max(0.0);
-            let shortfalls = run.marginals.iter().map(shortfall).enumerate();
+            let shortfalls = run.marginals.iter().map(|marginal| plan.shortfall(marginal)).enumerate();
             match shortfalls.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, shortfall)| shortfall > 1.0) {
                 None => return Ok(run),
                 Some((index, _)) if sweeps == cap => return Err(self.unconverged(index, &run.marginals[index]).into()),
@@ -238,7 +245,7 @@ impl<'a> Runner<'a> {
             (true, Kind::Gdn) => "`stationary` gives the exact limit",
             (false, _) => "the chains may be stuck in different modes, which `plot gibbs n=10000` would show",
         };
-        let (rhat, ess) = worst([marginal]);
+        let (rhat, ess) = (marginal.rhat, marginal.ess().max(0.0));
         let help = format!("{advice}; `gibbs max_sweeps=` raises the cap");
         SamplingError::Unconverged {
             sweeps: self.cap(),

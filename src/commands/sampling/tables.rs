@@ -43,7 +43,7 @@ pub fn levels_table(variables: &[Variable], summary: &Summary) -> Table {
 }
 
 /// The worst diagnostics, both tables, and a warning if the chains have not converged.
-pub(super) fn diagnosed(headline: String, variables: &[Variable], summary: &Summary, level: Option<f64>) -> Report {
+pub fn diagnosed(headline: String, variables: &[Variable], summary: &Summary, level: Option<f64>) -> Report {
     let mut report = Report::new(headline).value("rhat", summary.rhat()).value("ess", summary.ess());
     let tables = [marginals_table(variables, summary, level), levels_table(variables, summary)];
     report.tables.extend(tables.into_iter().filter(|table| table.rows() > 0));
@@ -59,7 +59,7 @@ fn doubt(variables: &[Variable], summary: &Summary) -> Option<String> {
     let fault = if let Some(names) = those_with(|m| m.rhat >= RHAT_LIMIT) {
         format!("the chains have not converged: R-hat is {RHAT_LIMIT} or more for {names}")
     } else {
-        let names = those_with(|m| m.ess() < FEW_DRAWS || m.ess().is_nan() && m.sd != 0.0)?;
+        let names = those_with(|m| m.ess() < FEW_DRAWS || m.is_unjudged())?;
         format!("the chains are too short to judge: there are under {FEW_DRAWS} effective draws of {names}")
     };
     Some(format!("{fault}; run them for longer"))

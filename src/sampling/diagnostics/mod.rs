@@ -8,9 +8,10 @@ use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
 use crate::numeric::{Interrupted, Watch};
 use ess::Halves;
-use ranks::{Scores, Sorted};
+use ranks::Scores;
 
 pub(super) use ess::{mean_and_variance, rhat};
+pub use ranks::Sorted;
 
 /// The working numbers per draw, while a quantity is summarised.
 pub const WORKSPACE: usize = 8;
@@ -58,6 +59,11 @@ impl Marginal {
     pub fn ess(&self) -> f64 {
         self.ess_bulk.min(self.ess_tail)
     }
+
+    /// Whether it varies, and yet has too few draws for an effective sample size.
+    pub fn is_unjudged(&self) -> bool {
+        self.ess().is_nan() && self.sd != 0.0
+    }
 }
 
 /// The worst R-hat and the worst effective sample size, passing over undefined ones.
@@ -88,7 +94,8 @@ fn marginal(chains: &[&[f64]], level: f64, scores: &Scores) -> Marginal {
     let sorted = Sorted::new(&draws);
     let (least, most) = (sorted.quantile(0.0), sorted.quantile(1.0));
     if least == most {
-        return Marginal::constant(least);
+        let spread = if draws.len() > 1 { 0.0 } else { f64::NAN };
+        return Marginal { sd: spread, mcse: spread, ..Marginal::constant(least) };
     }
     let mut buffer = vec![0.0; scores.len()];
 
