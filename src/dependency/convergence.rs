@@ -1,11 +1,11 @@
 //! Whether a scan converges, how fast, and what to try when it does not.
 
-use super::averaged::{SHUFFLE_LIMIT, random_rate, shuffle_rate};
+use super::shuffle::SHUFFLE_LIMIT;
 use super::certificate::{is_dominant, is_positive, probe, symmetric_precision};
 use super::components::{Component, components};
 use super::ensemble::orders;
 use super::update::System;
-use super::{DependencyError, Result, Scan, Schedule, fixed};
+use super::{DependencyError, Result, Scan, Schedule, fixed, random, shuffle};
 use crate::model::{Kind, Model};
 use crate::numeric::{Watch, reserve};
 use crate::syntax::quote_name;
@@ -143,8 +143,8 @@ fn rate_alone(system: &System, scan: Scan, picks: usize, watch: &Watch) -> Resul
     reserve("the rate of this scan", 12.0 * (system.size() as f64).powi(2))?;
     match scan {
         Scan::Fixed | Scan::Ensemble => Ok(Rate { value: fixed::rate(system), settled: true }),
-        Scan::Random => random_rate(system, picks, watch),
-        Scan::Shuffle if system.updates.len() <= SHUFFLE_LIMIT => shuffle_rate(system, watch),
+        Scan::Random => random::rate(system, picks, watch),
+        Scan::Shuffle if system.updates.len() <= SHUFFLE_LIMIT => shuffle::rate(system, watch),
         Scan::Shuffle => Ok(Rate::UNKNOWN),
     }
 }

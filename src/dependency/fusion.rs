@@ -1,18 +1,23 @@
 //! The maximum-likelihood joint of the shared variables, from each study's view of some of them.
 //!
-//! It minimises Σ weight·KL(view ‖ the joint's marginal), with precision 0 between variables that no
-//! view holds together. The mean is generalised least squares. The covariance takes an EM step, whose
-//! M-step is a pass of iterative proportional scaling.
+//! It minimises Σ weight·KL(view ‖ the joint's marginal). That depends only on the means, which are
+//! generalised least squares, and on the covariances within views, which are found by Fisher scoring.
+//! Unlike EM, that is not slowed by very unequal weights. The other covariances are then those that
+//! make the precision 0 between variables that no view holds together.
 
 use nalgebra::{DMatrix, DVector};
 
 use super::Result;
-use super::misfit::block;
+use super::completion::{complete, tolerance};
+use super::general::congruence;
 use super::settle::{Step, settle};
-use crate::numeric::dense::{Cholesky, product, view, view_mut};
+use super::symmetric::{add_block, block, inverse, pack, unpack};
+use crate::numeric::dense::Cholesky;
 use crate::numeric::{Watch, reserve};
 
-const STEPS: usize = 20_000;
+const STEPS: usize = 1000;
+const CONJUGATE_STEPS: usize = 200;
+const HALVINGS: i32 = 50;
 
 /// What one study says of its shared variables.
 pub(super) struct View {
@@ -26,6 +31,7 @@ pub(super) struct View {
 /// The joint of the shared variables.
 pub(super) struct Fused {
     pub mean: DVector<f64>,
+    /// Only the cells within views are filled in.
     pub covariance: DMatrix<f64>,
     pub precision: DMatrix<f64>,
 }
@@ -42,14 +48,12 @@ pub(super) fn fuse(views: &[View], size: usize, population: Option<usize>, watch
         indices: indices.clone(),
     };
     let views: Vec<View> = views.iter().map(standardise).collect();
-    let problem = Problem { views: &views, population: population.map(|at| &views[at]), size };
-    let Some(start) = problem.start() else { return Ok(None) };
-    let fused = settle(flatten(start), STEPS, watch, |point| {
-        problem.step(DMatrix::from_column_slice(size, size, point.as_slice()))
-    })?;
-    Ok(fused.map(|Fused { mean, covariance, precision }| Fused {
+    let problem = Problem::new(&views, population.map(|at| &views[at]), size);
+    let Some((mean, known)) = settle(pack(&problem.start()), STEPS, watch, |point| problem.step(unpack(point)))? else { return Ok(None) };
+    let blocks: Vec<&[usize]> = views.iter().map(|view| view.indices.as_slice()).collect();
+    Ok(complete(&known, &blocks, watch)?.map(|precision| Fused {
         mean: mean.component_mul(&scales) + centre,
-        covariance: covariance.map_with_location(|i, j, cell| cell * scales[i] * scales[j]),
+        covariance: known.map_with_location(|i, j, cell| cell * scales[i] * scales[j]),
         precision: precision.map_with_location(|i, j, cell| cell / scales[i] / scales[j]),
     }))
 }
@@ -73,49 +77,81 @@ struct Problem<'a> {
     views: &'a [View],
     population: Option<&'a View>,
     size: usize,
+    /// For each covariance, 1 over the weight of the views that hold it; 0 if it is not to be fitted.
+    shares: DMatrix<f64>,
 }
 
-impl Problem<'_> {
-    /// The precision of independent variables, but for those of the population.
-    fn start(&self) -> Option<DMatrix<f64>> {
-        let (mut precision, mut covariance) =
-            (DMatrix::identity(self.size, self.size), DMatrix::identity(self.size, self.size));
-        if let Some(view) = self.population {
-            scale(&mut precision, &mut covariance, &view.indices, &view.covariance)?;
-        }
-        Some(precision)
+/// The fit of some covariances, at the best mean for them.
+struct Fit {
+    mean: DVector<f64>,
+    /// The inverse of each view's block.
+    inverses: Vec<DMatrix<f64>>,
+    /// Each view's second moments about the mean.
+    scatters: Vec<DMatrix<f64>>,
+    cost: f64,
+}
+
+impl<'a> Problem<'a> {
+    fn new(views: &'a [View], population: Option<&'a View>, size: usize) -> Self {
+        let mut weights = DMatrix::zeros(size, size);
+        let mut add = |view: &View, weight| add_block(&mut weights, &view.indices, &view.covariance.map(|_| weight));
+        views.iter().for_each(|view| add(view, view.weight));
+        population.into_iter().for_each(|view| add(view, f64::INFINITY));
+        Self { views, population, size, shares: weights.map(|weight| if weight > 0.0 { weight.recip() } else { 0.0 }) }
     }
 
-    fn step(&self, precision: DMatrix<f64>) -> Option<Step<Fused>> {
-        let covariance = inverse(&precision)?;
-        let marginal = |view: &View| Cholesky::new(block(&covariance, &view.indices, &view.indices)).ok();
-        let marginals: Vec<Cholesky> = self.views.iter().map(marginal).collect::<Option<_>>()?;
-        let inverses: Vec<DMatrix<f64>> = marginals.iter().map(Cholesky::inverse).collect();
-        let mean = self.best_mean(&inverses)?;
+    /// Independent variables, but for those of the population.
+    fn start(&self) -> DMatrix<f64> {
+        let mut covariance = DMatrix::identity(self.size, self.size);
+        if let Some(view) = self.population {
+            view.indices.iter().for_each(|&index| covariance[(index, index)] = 0.0);
+            add_block(&mut covariance, &view.indices, &view.covariance);
+        }
+        covariance
+    }
 
-        // Completing each view by the current joint gives the second moments Σ + ΣHΣ.
-        let (mut excess, mut cost) = (DMatrix::zeros(self.size, self.size), 0.0);
-        for ((view, marginal), inverse) in self.views.iter().zip(&marginals).zip(&inverses) {
+    fn fit(&self, covariance: &DMatrix<f64>) -> Option<Fit> {
+        let root = |view: &View| Cholesky::new(block(covariance, &view.indices)).ok();
+        let roots: Vec<Cholesky> = self.views.iter().map(root).collect::<Option<_>>()?;
+        let inverses: Vec<DMatrix<f64>> = roots.iter().map(Cholesky::inverse).collect();
+        let mean = self.best_mean(&inverses)?;
+        let (mut scatters, mut cost) = (Vec::new(), 0.0);
+        for ((view, root), inverse) in self.views.iter().zip(&roots).zip(&inverses) {
             let gap = &view.mean - mean.select_rows(&view.indices);
             let scatter = &view.covariance + &gap * gap.transpose();
-            cost += view.weight * (marginal.log_determinant() + inverse.dot(&scatter));
-            let surplus = scatter - block(&covariance, &view.indices, &view.indices);
-            add_block(&mut excess, &view.indices, &(sandwich(inverse, &surplus) * view.weight));
+            cost += view.weight * (root.log_determinant() + inverse.dot(&scatter));
+            scatters.push(scatter);
         }
-        let completed = &covariance + sandwich(&covariance, &excess);
+        Some(Fit { mean, inverses, scatters, cost })
+    }
 
-        let (mut next, mut scaled) = (precision.clone(), covariance.clone());
-        for view in self.views {
-            scale(&mut next, &mut scaled, &view.indices, &block(&completed, &view.indices, &view.indices))?;
+    /// A step of Fisher scoring, halved until it does no harm.
+    fn step(&self, covariance: DMatrix<f64>) -> Option<Step<(DVector<f64>, DMatrix<f64>)>> {
+        let Fit { mean, inverses, scatters, cost } = self.fit(&covariance)?;
+        let own = |matrix: &DMatrix<f64>, at: usize| block(matrix, &self.views[at].indices);
+        let score = self.total(|at| congruence(&inverses[at], &(&scatters[at] - own(&covariance, at))));
+        let information = |change: &DMatrix<f64>| self.total(|at| congruence(&inverses[at], &own(change, at)));
+        // Each view inverts its own information, and a cell averages the views that hold it.
+        let rough_inverse = |score: &DMatrix<f64>| {
+            let shared_out = score.component_mul(&self.shares);
+            self.total(|at| congruence(&own(&covariance, at), &own(&shared_out, at))).component_mul(&self.shares)
+        };
+        let change = conjugate_gradients(information, rough_inverse, score);
+
+        let rounding = tolerance(inverses.iter().map(DMatrix::amax).fold(0.0, f64::max));
+        let settled = change.amax() < rounding.min(1e-10);
+        let harmless = |next: &DMatrix<f64>| self.fit(next).is_some_and(|fit| fit.cost <= cost + rounding * (1.0 + cost.abs()));
+        let next = (0..HALVINGS).map(|halvings| &covariance + &change * 0.5_f64.powi(halvings)).find(harmless)?;
+        Some(Step { next: pack(&next), cost, answer: settled.then_some((mean, next)) })
+    }
+
+    /// The weighted sum of a block for each view.
+    fn total(&self, part: impl Fn(usize) -> DMatrix<f64>) -> DMatrix<f64> {
+        let mut sum = DMatrix::zeros(self.size, self.size);
+        for (at, view) in self.views.iter().enumerate() {
+            add_block(&mut sum, &view.indices, &(part(at).symmetric_part() * view.weight));
         }
-        if let Some(view) = self.population {
-            scale(&mut next, &mut scaled, &view.indices, &view.covariance)?;
-        }
-        // Rounding grows with the precision of nearly collinear variables.
-        let tolerance = (1e-14 * precision.amax()).clamp(1e-13, 1e-7);
-        let change = (&next - &precision).map_with_location(|i, j, cell| cell / (next[(i, i)] * next[(j, j)]).sqrt());
-        let answer = (change.amax() < tolerance).then_some(Fused { mean, covariance, precision });
-        Some(Step { next: flatten(next), cost, answer })
+        sum
     }
 
     /// Solves Σ weight·Σₖ⁻¹(mₖ − μ) = 0 for the means that the population does not fix.
@@ -132,50 +168,32 @@ impl Problem<'_> {
             view.indices.iter().zip(&own).for_each(|(&index, value)| pull[index] += view.weight * value);
         }
         let mut solution: Vec<f64> = open.iter().map(|&index| pull[index]).collect();
-        Cholesky::new(block(&information, &open, &open)).ok()?.solve(&mut solution);
+        Cholesky::new(block(&information, &open)).ok()?.solve(&mut solution);
         open.iter().zip(solution).for_each(|(&index, value)| mean[index] = value);
         Some(mean)
     }
 }
 
-/// Gives some variables the covariance `target`, and keeps the law of the others given them.
-fn scale(
-    precision: &mut DMatrix<f64>,
-    covariance: &mut DMatrix<f64>,
-    indices: &[usize],
-    target: &DMatrix<f64>,
-) -> Option<()> {
-    let current = block(covariance, indices, indices);
-    let current_inverse = inverse(&current)?;
-    add_block(precision, indices, &(inverse(target)? - &current_inverse));
-    let gain = product(view(&covariance.select_columns(indices)), view(&current_inverse));
-    let moved = product(view(&gain), view(&(target - current)));
-    faer::linalg::matmul::matmul(
-        view_mut(covariance),
-        faer::Accum::Add,
-        view(&moved),
-        view(&gain).transpose(),
-        1.0,
-        faer::Par::Seq,
-    );
-    Some(())
-}
-
-pub(super) fn inverse(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
-    Some(Cholesky::new(matrix.clone()).ok()?.inverse())
-}
-
-/// ABA.
-fn sandwich(outer: &DMatrix<f64>, inner: &DMatrix<f64>) -> DMatrix<f64> {
-    product(view(&product(view(outer), view(inner))), view(outer))
-}
-
-fn add_block(matrix: &mut DMatrix<f64>, indices: &[usize], block: &DMatrix<f64>) {
-    for (j, &column) in indices.iter().enumerate() {
-        indices.iter().enumerate().for_each(|(i, &row)| matrix[(row, column)] += block[(i, j)]);
+/// Solves `map(x) = residual` for a positive definite map, by preconditioned conjugate gradients.
+fn conjugate_gradients(
+    map: impl Fn(&DMatrix<f64>) -> DMatrix<f64>,
+    precondition: impl Fn(&DMatrix<f64>) -> DMatrix<f64>,
+    mut residual: DMatrix<f64>,
+) -> DMatrix<f64> {
+    let mut direction = precondition(&residual);
+    let (mut solution, first) = (&residual * 0.0, residual.dot(&direction));
+    let mut energy = first;
+    for _ in 0..CONJUGATE_STEPS {
+        let image = map(&direction);
+        let curvature = direction.dot(&image);
+        if energy <= 1e-16 * first.abs() || curvature <= 0.0 {
+            break;
+        }
+        solution += &direction * (energy / curvature);
+        residual -= image * (energy / curvature);
+        let smoothed = precondition(&residual);
+        let previous = std::mem::replace(&mut energy, residual.dot(&smoothed));
+        direction = smoothed + direction * (energy / previous);
     }
-}
-
-fn flatten(matrix: DMatrix<f64>) -> DVector<f64> {
-    DVector::from_vec(matrix.data.into())
+    solution
 }

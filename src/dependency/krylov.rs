@@ -3,18 +3,18 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::Result;
-use super::fixed::eigenvalues;
+use super::general::eigenvalues;
 use crate::numeric::Watch;
 
 /// A linear map.
-pub(super) type Map<'a> = &'a dyn Fn(&DVector<f64>) -> DVector<f64>;
+pub(super) type Map<'a> = &'a dyn Fn(&DVector<f64>) -> Result<DVector<f64>>;
 
 /// The numbers that a basis may hold.
 const BASIS_NUMBERS: usize = 12_000_000;
-const LONGEST_BASIS: usize = 500;
-const SHORTEST_BASIS: usize = 12;
-const SOLVE_RESTARTS: usize = 200;
-const EIGEN_RESTARTS: usize = 12;
+/// Up to this dimension a basis may span the whole space, which makes the answers exact.
+const WHOLE_SPACE: usize = 500;
+const BASIS: std::ops::RangeInclusive<usize> = 12..=50;
+const RESTARTS: usize = 8;
 
 /// An orthonormal basis V of a Krylov space, and the Hessenberg matrix H with A·V = V·H.
 struct Arnoldi {
@@ -30,9 +30,9 @@ impl Arnoldi {
     }
 
     /// Adds a vector, and returns the new column of H.
-    fn extend(&mut self, map: Map) -> &[f64] {
+    fn extend(&mut self, map: Map) -> Result<&[f64]> {
         let steps = self.columns.len() + 1;
-        let mut next = map(&self.basis[steps - 1]);
+        let mut next = map(&self.basis[steps - 1])?;
         let size = next.norm();
         let mut column = vec![0.0; steps + 1];
         // A second pass of Gram–Schmidt restores what a large cancellation loses.
@@ -47,11 +47,11 @@ impl Arnoldi {
                 break;
             }
         }
-        let room = (BASIS_NUMBERS / next.len()).clamp(SHORTEST_BASIS, LONGEST_BASIS).min(next.len());
+        let room = match next.len() { size @ ..=WHOLE_SPACE => size, size => (BASIS_NUMBERS / size).clamp(*BASIS.start(), *BASIS.end()) };
         self.full = steps == room || column[steps] <= 1e-14 * size || !size.is_finite();
         self.basis.push(next / column[steps]);
         self.columns.push(column);
-        &self.columns[steps - 1]
+        Ok(&self.columns[steps - 1])
     }
 
     fn combine(&self, weights: &DVector<f64>) -> DVector<f64> {
@@ -66,17 +66,18 @@ fn square(columns: &[Vec<f64>]) -> DMatrix<f64> {
 }
 
 /// Solves `map(x) = target` by restarted GMRES (Saad and Schultz 1986), for a map of norm about 1.
+/// `None` if progress is slow.
 pub(super) fn solve(map: Map, target: &DVector<f64>, watch: &Watch) -> Result<Option<DVector<f64>>> {
     let mut solution = DVector::zeros(target.len());
     let mut previous = f64::INFINITY;
-    for _ in 0..SOLVE_RESTARTS {
-        let residual = target - map(&solution);
+    for _ in 0..RESTARTS {
+        let residual = target - map(&solution)?;
         let (size, goal) = (residual.norm(), 1e-13 * target.norm() + 1e-15 * solution.norm());
         if size <= 10.0 * goal {
             return Ok(Some(solution));
         }
-        if size > 0.999 * previous || !size.is_finite() {
-            return Ok((size <= 1e3 * goal).then_some(solution));
+        if size > 0.1 * previous || !size.is_finite() {
+            return Ok((size <= 1e4 * goal).then_some(solution));
         }
         previous = size;
         let Some(step) = minimise_residual(map, &residual, goal, watch)? else { return Ok(None) };
@@ -92,7 +93,7 @@ fn minimise_residual(map: Map, residual: &DVector<f64>, goal: f64, watch: &Watch
     let mut left = residual.norm();
     while !arnoldi.full && left.abs() > goal {
         watch.check()?;
-        let mut column = arnoldi.extend(map).to_vec();
+        let mut column = arnoldi.extend(map)?.to_vec();
         for (at, &(cos, sin)) in rotations.iter().enumerate() {
             (column[at], column[at + 1]) =
                 (cos * column[at] + sin * column[at + 1], cos * column[at + 1] - sin * column[at]);
@@ -112,12 +113,12 @@ fn minimise_residual(map: Map, residual: &DVector<f64>, goal: f64, watch: &Watch
 /// The rightmost eigenvalue of a map for which that one is real, and whether its search settled.
 pub(super) fn leading_eigenvalue(map: Map, mut start: DVector<f64>, watch: &Watch) -> Result<(f64, bool)> {
     let mut value = f64::NAN;
-    for _ in 0..EIGEN_RESTARTS {
+    for _ in 0..RESTARTS {
         let mut arnoldi = Arnoldi::new(&start);
         let mut next_look = 8;
         start = loop {
             watch.check()?;
-            let beyond = arnoldi.extend(map).last().copied().unwrap_or(0.0);
+            let beyond = arnoldi.extend(map)?.last().copied().unwrap_or(0.0);
             let steps = arnoldi.columns.len();
             if steps < next_look && !arnoldi.full {
                 continue;

@@ -2,6 +2,7 @@
 
 use nalgebra::DMatrix;
 
+use super::symmetric::block;
 use super::schedule::held;
 use super::{Result, studies};
 use crate::gaussian::Factor;
@@ -48,10 +49,6 @@ impl Moments {
     }
 }
 
-pub(super) fn block(matrix: &DMatrix<f64>, rows: &[usize], columns: &[usize]) -> DMatrix<f64> {
-    DMatrix::from_fn(rows.len(), columns.len(), |i, j| matrix[(rows[i], columns[j])])
-}
-
 /// ½[ln(v/ṽ) + E(r²)/v − 1], from the ratio v/ṽ of the written noise to the joint's residual
 /// variance, and the mean square of the written residual r in units of v.
 pub(super) fn misfit(noise_ratio: f64, mean_square: f64) -> f64 {
@@ -87,7 +84,7 @@ pub fn incompatibility(model: &Model, evidence: &[(VarId, f64)], moments: &Momen
             parents.chain(study.variables.iter().copied()).filter_map(|at| places[at]).collect();
         scope.sort_unstable();
         scope.dedup();
-        let whitener = Cholesky::new(block(&moments.covariance, &scope, &scope)).ok()?.inverse_lower();
+        let whitener = Cholesky::new(block(&moments.covariance, &scope)).ok()?.inverse_lower();
         for conditional in conditionals {
             let law = conditional.law.linear()?;
             if let Some(place) = places[conditional.variable] {

@@ -4,7 +4,12 @@
 //! A [`Schedule`] is a linear model's updates, with evidence, order and pooling resolved. The
 //! sampler runs it, and [`Schedule::stationary`] solves for its limit.
 
-mod averaged;
+mod completion;
+mod doubling;
+mod general;
+mod random;
+mod shuffle;
+mod symmetric;
 mod bounds;
 mod certificate;
 mod components;

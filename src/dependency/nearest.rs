@@ -1,17 +1,16 @@
 //! The Gaussian that is least incompatible with one study's conditionals.
 
-use faer::diag::Diag;
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::svd::{ComputeSvdVectors::Full, svd, svd_scratch};
 use nalgebra::{DMatrix, DVector};
 
 use super::certificate::{factorise, symmetric_precision};
+use super::general::Svd;
+use super::symmetric::lower;
 use super::settle::{Step, settle};
 use super::update::System;
 use super::{DependencyError, Result, Study, Update};
 use crate::gaussian::Factor;
-use crate::model::{Model, Name};
-use crate::numeric::dense::{mirror_lower, parallelism, product, view, view_mut};
+use crate::model::{Linear, Model, Name};
+use crate::numeric::dense::{mirror_lower, product, view};
 use crate::numeric::{Watch, reserve};
 
 /// I − B is singular if its standardised singular values span more than this.
@@ -40,7 +39,7 @@ impl Study {
         }
         let laws = self.conditionals.iter().filter_map(|&id| model.conditional(id).law.linear());
         let place = |parent| if model.has_shared() { self.place(parent) } else { Some(parent) };
-        let update = |(slot, law): (usize, &crate::model::Linear)| {
+        let update = |(slot, law): (usize, &Linear)| {
             let terms = law.terms.iter().filter_map(|&(parent, coef)| Some((place(parent)?, coef))).collect();
             Update { slot, intercept: law.intercept, terms, noise: law.noise }
         };
@@ -71,8 +70,8 @@ impl Study {
         reserve("reconciling these conditionals", 14.0 * (size as f64).powi(2))?;
         let (mean, dense, spreads) = minimise(&system, &model.names(self.variables.iter().copied()), watch)?;
         let dense = DMatrix::from_fn(size, size, |i, j| restore((i, j, dense[(i, j)])).2);
-        let upper = (0..size).flat_map(|j| (0..=j).map(move |i| (i, j)));
-        let precision = upper.map(|(i, j)| (i, j, dense[(i, j)])).filter(|entry| entry.2 != 0.0).collect();
+        
+        let precision = lower(size).map(|(j, i)| (i, j, dense[(i, j)])).filter(|entry| entry.2 != 0.0).collect();
         let mean: Vec<f64> = mean.iter().zip(scales).map(|(mean, scale)| mean * scale).collect();
         Ok(Joint { updates, factor: Factor::from_precision(&mean, dense)?, precision, spreads, compatible: false })
     }
@@ -89,7 +88,7 @@ fn minimise(system: &System, names: &[Name], watch: &Watch) -> Result<(DVector<f
         let scales = log_scales.map(f64::exp);
         let parts = Svd::new(&DMatrix::from_fn(size, size, |i, j| weights[(i, j)] / scales[j]))?;
         let gaps = parts.diagonal(&parts.right).map(f64::ln);
-        let done = gaps.amax() < TOLERANCE || parts.is_singular();
+        let done = gaps.amax() < TOLERANCE || is_singular(&parts);
         // The gaps respond to the scales with slopes between −1 and −2, so 2/3 shrinks all of them most.
         Some(Step {
             next: log_scales + &gaps * (2.0 / 3.0),
@@ -102,7 +101,7 @@ fn minimise(system: &System, names: &[Name], watch: &Watch) -> Result<(DVector<f
         let help = "the coefficients differ too much in size; check their units";
         return Err(DependencyError::Unsettled { what: "the reconciled joint", variables: names.to_vec(), help });
     };
-    if parts.is_singular() {
+    if is_singular(&parts) {
         let null = parts.right.column(size - 1);
         let involved = names.iter().zip(&null).filter(|(_, weight)| weight.abs() > 1e-6 * null.amax());
         return Err(DependencyError::NoJoint(involved.map(|(name, _)| name.clone()).collect()));
@@ -116,32 +115,6 @@ fn minimise(system: &System, names: &[Name], watch: &Watch) -> Result<(DVector<f
     Ok((mean, precision, parts.diagonal(&parts.left).data.into()))
 }
 
-/// UΛVᵀ, with the singular values descending.
-struct Svd {
-    left: DMatrix<f64>,
-    values: DVector<f64>,
-    right: DMatrix<f64>,
-}
-
-impl Svd {
-    fn new(matrix: &DMatrix<f64>) -> Option<Self> {
-        let size = matrix.nrows();
-        let (mut left, mut right, mut values) =
-            (DMatrix::zeros(size, size), DMatrix::zeros(size, size), Diag::<f64>::zeros(size));
-        let threads = parallelism((size as f64).powi(3));
-        let mut memory = MemBuffer::new(svd_scratch::<f64>(size, size, Full, Full, threads, Default::default()));
-        let (u, v) = (Some(view_mut(&mut left)), Some(view_mut(&mut right)));
-        matrix.norm().is_finite().then_some(())?;
-        svd(view(matrix), values.as_mut(), u, v, threads, MemStack::new(&mut memory), Default::default()).ok()?;
-        Some(Self { left, values: DVector::from_fn(size, |at, _| values[at]), right })
-    }
-
-    /// The diagonal of XΛXᵀ.
-    fn diagonal(&self, vectors: &DMatrix<f64>) -> DVector<f64> {
-        vectors.component_mul(vectors) * &self.values
-    }
-
-    fn is_singular(&self) -> bool {
-        self.values.min() <= SINGULAR * self.values.max()
-    }
+fn is_singular(parts: &Svd) -> bool {
+    parts.values.min() <= SINGULAR * parts.values.max()
 }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use nalgebra::{DMatrix, DVector};
 
 use super::certificate::{is_positive, symmetric_precision};
-use super::fusion::{Fused, View, fuse, inverse};
-use super::misfit::{block, misfit};
+use super::fusion::{Fused, View, fuse};
+use super::misfit::misfit;
+use super::symmetric::{block, inverse, lower};
 use super::nearest::Joint;
 use super::update::System;
 use super::{DependencyError, Result, Study, studies};
@@ -218,20 +219,20 @@ struct Whole {
 
 impl Whole {
     fn add_precision(&mut self, variables: &[VarId], matrix: &DMatrix<f64>) {
-        let upper = (0..variables.len()).flat_map(|j| (0..=j).map(move |i| (i, j)));
-        self.precision.extend(
-            upper.filter(|&cell| matrix[cell] != 0.0).map(|(i, j)| (variables[i], variables[j], matrix[(i, j)])),
-        );
+        let cells = lower(variables.len()).filter(|&cell| matrix[cell] != 0.0);
+        self.precision.extend(cells.map(|(j, i)| (variables[i], variables[j], matrix[(i, j)])));
     }
 
     /// Adds the law of a study's private variables given its shared ones, and its misfits.
     fn add(&mut self, Part { study, joint, shared, cross }: &Part, view: &View, fused: &Fused) -> Option<()> {
         let own_inverse = inverse(&view.covariance)?;
-        let covariance = block(&fused.covariance, &view.indices, &view.indices);
+        let covariance = block(&fused.covariance, &view.indices);
         let (sharper, wider) = (inverse(&covariance)? - &own_inverse, covariance - &view.covariance);
         let (gain, shift) = (cross * &own_inverse, fused.mean.select_rows(&view.indices) - &view.mean);
         for (place, moved) in (&gain * &shift).iter().enumerate() {
-            self.means[study.variables[place]] = joint.factor.mean(place) + moved;
+            let mean = joint.factor.mean(place) + moved;
+            let is_rounding = mean.abs() < 1e-14 * joint.updates[place].noise.sqrt();
+            self.means[study.variables[place]] = if is_rounding { 0.0 } else { mean };
         }
         for &(i, j, precision) in &joint.precision {
             self.precision.push((study.variables[i], study.variables[j], precision));

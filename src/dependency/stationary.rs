@@ -2,11 +2,11 @@
 
 use nalgebra::DMatrix;
 
-use super::averaged::{SHUFFLE_LIMIT, random_limit, shuffle_limit};
+use super::shuffle::SHUFFLE_LIMIT;
 use super::certificate::symmetric_precision;
 use super::convergence::slowest;
 use super::update::{Limit, System};
-use super::{DependencyError, Ensemble, Moments, Rate, Result, Scan, Schedule, fixed, incompatibility};
+use super::{DependencyError, Ensemble, Moments, Rate, Result, Scan, Schedule, fixed, random, shuffle, incompatibility};
 use crate::model::Model;
 use crate::numeric::dense::Cholesky;
 use crate::numeric::{Watch, reserve};
@@ -71,8 +71,8 @@ impl Schedule {
         let updates = system.updates.len();
         match self.options.scan {
             Scan::Fixed | Scan::Ensemble => fixed::limit(system, watch),
-            Scan::Random => random_limit(system, watch),
-            Scan::Shuffle if updates <= SHUFFLE_LIMIT => shuffle_limit(system, watch),
+            Scan::Random => random::limit(system, watch),
+            Scan::Shuffle if updates <= SHUFFLE_LIMIT => shuffle::limit(system, watch),
             Scan::Shuffle => Err(DependencyError::ShuffleTooLong { updates, limit: SHUFFLE_LIMIT }),
         }
     }

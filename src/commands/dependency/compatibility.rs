@@ -34,7 +34,7 @@ fn run(call: &mut Call) -> Result<Report> {
     rows.sort_by(|a, b| b.2.total_cmp(&a.2));
 
     let table = Table::new("conditionals")
-        .caption("How far each conditional is from the reconciled joint's, largest first")
+        .caption("how far each is from the reconciled joint's, largest first")
         .text("variable", rows.iter().map(|row| row.0.clone()))
         .text("subsystem", rows.iter().map(|row| row.1.clone()))
         .numbers("kl", rows.iter().map(|row| row.2));

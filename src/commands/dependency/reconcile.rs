@@ -75,7 +75,7 @@ fn missing_rows(model: &Model) -> Option<String> {
 
 fn shared_table(model: &Model, Reconciled { shared, factor, .. }: &Reconciled) -> Table {
     Table::new("shared")
-        .caption("What each subsystem alone says of the shared variables")
+        .caption("what each subsystem alone says of the shared variables")
         .text("variable", model.names(shared.iter().map(|row| row.variable)))
         .text("subsystem", shared.iter().map(|row| subsystem_name(model, row.subsystem)))
         .numbers("rows", shared.iter().map(|row| row.rows))

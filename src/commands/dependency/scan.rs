@@ -3,7 +3,9 @@
 use crate::commands::{Call, Opt, Takes};
 use crate::dependency::{self, Ensemble, Moments, Moved, Place, Scan, ScanOptions, Shared};
 use crate::error::{Error, Result};
+use crate::inference::sampled::Sampled;
 use crate::model::Model;
+use crate::sampling::Summary;
 use crate::report::{Report, Table};
 use crate::suggest::count;
 use crate::syntax::ast;
@@ -109,13 +111,32 @@ pub fn report_shared(report: Report, call: &Call, options: &ScanOptions, moments
         return Ok(report.notes(dependency::assumption(model)));
     }
     let report = report.note("taking turns distorts even subsystems that agree; `shared=pooled` does not");
-    let Some(moments) = moments.filter(|_| model.is_linear()) else { return Ok(report) };
-    Ok(report.table(moved_table(&dependency::moved(model, call.given(), moments, call.watch())?)))
+    let Some(moments) = moments else { return Ok(report.note("how far is measured only with the covariance of the draws")) };
+    let rows = if model.is_linear() { dependency::moved(model, call.given(), moments, call.watch())? } else { moved_by_sampling(call, moments)? };
+    Ok(report.table(moved_table(&rows)))
+}
+
+/// As [`dependency::moved`], with each subsystem's own moments taken from a chain of its own.
+fn moved_by_sampling(call: &Call, reached: &Moments) -> Result<Vec<Moved>> {
+    let (model, watch) = (call.model()?, call.watch());
+    let mut rows = Vec::new();
+    for study in dependency::studies(model) {
+        let Ok(alone) = study.model(model) else { continue };
+        let places: Vec<usize> = reached.variables.iter().filter_map(|&variable| study.place(variable)).collect();
+        let sampled = Sampled { model: &alone, given: &study.evidence(call.given()), set: &[], seed: call.seed(), watch };
+        // A subsystem that does not converge alone has no moments to be moved from.
+        if !places.is_empty() && let Ok(Summary { marginals, covariance: Some(covariance), .. }) = sampled.marginals(&places, 0.95) {
+            let own = Moments { variables: places, mean: marginals.iter().map(|(_, marginal)| marginal.mean).collect(), covariance };
+            rows.push(Moved::new(model, &study, &own, reached));
+        }
+        watch.check()?;
+    }
+    Ok(rows)
 }
 
 fn moved_table(rows: &[Moved]) -> Table {
     Table::new("moved")
-        .caption("How far the turns moved each subsystem from its own joint: the largest change in a mean (in sds), an sd (relative) and a correlation")
+        .caption("from its own joint, with the largest change in a mean (in sds), an sd (relative), a correlation")
         .text("subsystem", rows.iter().map(|row| row.subsystem.clone()))
         .numbers("kl", rows.iter().map(|row| row.kl))
         .numbers("mean", rows.iter().map(|row| row.mean))

@@ -25,6 +25,8 @@ const SPREAD: f64 = 2.0;
 const ATTEMPTS: i32 = 60;
 const SETTLING_SWEEPS: usize = 20;
 
+/// Aligned so that chains on different threads share no cache line.
+#[repr(align(128))]
 struct Posterior<'a> {
     network: &'a Network,
     state: Vec<f64>,

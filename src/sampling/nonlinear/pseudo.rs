@@ -27,6 +27,7 @@ pub(super) struct Pseudo {
 
 /// A chain of a [`Pseudo`].
 #[derive(Clone)]
+#[repr(align(128))]
 pub(super) struct Walk<'a> {
     pseudo: &'a Pseudo,
     pub state: Vec<f64>,

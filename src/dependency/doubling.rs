@@ -1,0 +1,43 @@
+//! Sums of the form Q + AQAᵀ + A²QA²ᵀ + …, by doubling the number of terms (Smith 1968).
+
+use nalgebra::DMatrix;
+
+use super::Result;
+use super::general::congruence;
+use crate::numeric::dense::{mirror_lower, product, view};
+use crate::numeric::{Watch, reserve};
+
+const DOUBLINGS: usize = 64;
+
+/// A, A², A⁴ and so on, up to the last that is not negligible.
+pub(super) struct Powers(Vec<DMatrix<f64>>);
+
+impl Powers {
+    /// `None` if the powers do not die out.
+    pub fn new(mut matrix: DMatrix<f64>, watch: &Watch) -> Result<Option<Self>> {
+        let mut powers = Vec::new();
+        while matrix.norm().is_finite() && powers.len() < DOUBLINGS {
+            if matrix.norm() < 1e-16 {
+                return Ok(Some(Self(powers)));
+            }
+            watch.check()?;
+            reserve("the limit of this scan", 5.0 * matrix.len() as f64)?;
+            let square = product(view(&matrix), view(&matrix));
+            powers.push(std::mem::replace(&mut matrix, square));
+        }
+        Ok(None)
+    }
+
+    /// The solution of x = Ax + c.
+    pub fn mean(&self, constant: Vec<f64>) -> Vec<f64> {
+        self.0.iter().fold(nalgebra::DVector::from(constant), |sum, power| power * &sum + sum).data.into()
+    }
+
+    /// The solution of Σ = AΣAᵀ + Q.
+    pub fn covariance(&self, noise: DMatrix<f64>) -> DMatrix<f64> {
+        let powers = self.0.iter().filter(|power| power.norm() > 1e-8);
+        let mut sum = powers.fold(noise, |sum, power| congruence(power, &sum) + sum);
+        mirror_lower(&mut sum);
+        sum
+    }
+}

@@ -1,0 +1,70 @@
+//! Dense linear algebra for square matrices that are not symmetric.
+
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors::No, evd_real, evd_scratch};
+use faer::linalg::lu::partial_pivoting::{factor, solve};
+use faer::linalg::svd::{ComputeSvdVectors::Full, svd, svd_scratch};
+use nalgebra::{DMatrix, DVector};
+
+use crate::numeric::dense::{parallelism, product, view, view_mut};
+
+fn threads(matrix: &DMatrix<f64>) -> faer::Par {
+    parallelism((matrix.nrows() as f64).powi(3))
+}
+
+fn is_finite(matrix: &DMatrix<f64>) -> bool {
+    matrix.norm().is_finite()
+}
+
+/// ABAᵀ.
+pub(super) fn congruence(outer: &DMatrix<f64>, inner: &DMatrix<f64>) -> DMatrix<f64> {
+    product(view(&product(view(outer), view(inner))), view(outer).transpose())
+}
+
+/// A⁻¹B, unless A is singular.
+pub(super) fn divide(mut matrix: DMatrix<f64>, mut sides: DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let (size, threads) = (matrix.nrows(), threads(&matrix));
+    let (mut forward, mut backward) = (vec![0_usize; size], vec![0; size]);
+    let scratch = factor::lu_in_place_scratch::<usize, f64>(size, size, threads, Default::default());
+    let mut memory = MemBuffer::new(scratch.or(solve::solve_in_place_scratch::<usize, f64>(size, sides.ncols(), threads)));
+    let (mut lu, stack) = (view_mut(&mut matrix), MemStack::new(&mut memory));
+    let (_, rows) = factor::lu_in_place(lu.as_mut(), &mut forward, &mut backward, threads, stack, Default::default());
+    solve::solve_in_place(lu.as_ref(), lu.as_ref(), rows, view_mut(&mut sides), threads, stack);
+    is_finite(&sides).then_some(sides)
+}
+
+/// The real and imaginary parts of the eigenvalues.
+pub(super) fn eigenvalues(matrix: &DMatrix<f64>) -> Option<Vec<(f64, f64)>> {
+    is_finite(matrix).then_some(())?;
+    let (size, threads) = (matrix.nrows(), threads(matrix));
+    let (mut real, mut imaginary) = (Diag::<f64>::zeros(size), Diag::<f64>::zeros(size));
+    let mut memory = MemBuffer::new(evd_scratch::<f64>(size, No, No, threads, Default::default()));
+    let stack = MemStack::new(&mut memory);
+    evd_real(view(matrix), real.as_mut(), imaginary.as_mut(), None, None, threads, stack, Default::default()).ok()?;
+    Some((0..size).map(|at| (real[at], imaginary[at])).collect())
+}
+
+/// UΛVᵀ, with the singular values descending.
+pub(super) struct Svd {
+    pub left: DMatrix<f64>,
+    pub values: DVector<f64>,
+    pub right: DMatrix<f64>,
+}
+
+impl Svd {
+    pub fn new(matrix: &DMatrix<f64>) -> Option<Self> {
+        is_finite(matrix).then_some(())?;
+        let (size, threads) = (matrix.nrows(), threads(matrix));
+        let (mut left, mut right, mut values) = (DMatrix::zeros(size, size), DMatrix::zeros(size, size), Diag::<f64>::zeros(size));
+        let mut memory = MemBuffer::new(svd_scratch::<f64>(size, size, Full, Full, threads, Default::default()));
+        let (u, v) = (Some(view_mut(&mut left)), Some(view_mut(&mut right)));
+        svd(view(matrix), values.as_mut(), u, v, threads, MemStack::new(&mut memory), Default::default()).ok()?;
+        Some(Self { left, values: DVector::from_fn(size, |at, _| values[at]), right })
+    }
+
+    /// The diagonal of XΛXᵀ.
+    pub fn diagonal(&self, vectors: &DMatrix<f64>) -> DVector<f64> {
+        vectors.component_mul(vectors) * &self.values
+    }
+}
