@@ -26,7 +26,8 @@ pub(super) fn complete(known: &DMatrix<f64>, blocks: &[&[usize]], watch: &Watch)
         let change = (&next - &precision).map_with_location(|i, j, cell| cell / (next[(i, i)] * next[(j, j)]).sqrt());
         let cost = precision.dot(known) - root.log_determinant();
         // Where there is no solution the precision grows without end, and so the cost keeps falling.
-        let settled = change.amax() < tolerance(precision.amax()) && (next.dot(known) - known.nrows() as f64).abs() < 1e-4;
+        let settled =
+            change.amax() < tolerance(precision.amax()) && (next.dot(known) - known.nrows() as f64).abs() < 1e-4;
         Some(Step { next: pack(&next), cost, answer: settled.then_some(next) })
     };
     settle(pack(&DMatrix::identity(known.nrows(), known.nrows())), STEPS, watch, step)
@@ -38,7 +39,12 @@ pub(super) fn tolerance(largest_precision: f64) -> f64 {
 }
 
 /// Gives some variables the covariance `target`, and keeps the law of the others given them.
-fn scale(precision: &mut DMatrix<f64>, covariance: &mut DMatrix<f64>, indices: &[usize], target: &DMatrix<f64>) -> Option<()> {
+fn scale(
+    precision: &mut DMatrix<f64>,
+    covariance: &mut DMatrix<f64>,
+    indices: &[usize],
+    target: &DMatrix<f64>,
+) -> Option<()> {
     let current = block(covariance, indices);
     let root = Cholesky::new(current.clone()).ok()?;
     add_block(precision, indices, &(inverse(target)? - root.inverse()));

@@ -1,9 +1,9 @@
 //! Whether a scan converges, how fast, and what to try when it does not.
 
-use super::shuffle::SHUFFLE_LIMIT;
 use super::certificate::{is_dominant, is_positive, probe, symmetric_precision};
 use super::components::{Component, components};
 use super::ensemble::orders;
+use super::shuffle::SHUFFLE_LIMIT;
 use super::update::System;
 use super::{DependencyError, Result, Scan, Schedule, fixed, random, shuffle};
 use crate::model::{Kind, Model};

@@ -11,7 +11,7 @@ use super::Result;
 use super::completion::{complete, tolerance};
 use super::general::congruence;
 use super::settle::{Step, settle};
-use super::symmetric::{add_block, block, inverse, pack, unpack};
+use super::symmetric::{add_block, block, pack, unpack};
 use crate::numeric::dense::Cholesky;
 use crate::numeric::{Watch, reserve};
 
@@ -49,7 +49,9 @@ pub(super) fn fuse(views: &[View], size: usize, population: Option<usize>, watch
     };
     let views: Vec<View> = views.iter().map(standardise).collect();
     let problem = Problem::new(&views, population.map(|at| &views[at]), size);
-    let Some((mean, known)) = settle(pack(&problem.start()), STEPS, watch, |point| problem.step(unpack(point)))? else { return Ok(None) };
+    let Some((mean, known)) = settle(pack(&problem.start()), STEPS, watch, |point| problem.step(unpack(point)))? else {
+        return Ok(None);
+    };
     let blocks: Vec<&[usize]> = views.iter().map(|view| view.indices.as_slice()).collect();
     Ok(complete(&known, &blocks, watch)?.map(|precision| Fused {
         mean: mean.component_mul(&scales) + centre,
@@ -140,7 +142,8 @@ impl<'a> Problem<'a> {
 
         let rounding = tolerance(inverses.iter().map(DMatrix::amax).fold(0.0, f64::max));
         let settled = change.amax() < rounding.min(1e-10);
-        let harmless = |next: &DMatrix<f64>| self.fit(next).is_some_and(|fit| fit.cost <= cost + rounding * (1.0 + cost.abs()));
+        let harmless =
+            |next: &DMatrix<f64>| self.fit(next).is_some_and(|fit| fit.cost <= cost + rounding * (1.0 + cost.abs()));
         let next = (0..HALVINGS).map(|halvings| &covariance + &change * 0.5_f64.powi(halvings)).find(harmless)?;
         Some(Step { next: pack(&next), cost, answer: settled.then_some((mean, next)) })
     }

@@ -27,7 +27,8 @@ pub(super) fn divide(mut matrix: DMatrix<f64>, mut sides: DMatrix<f64>) -> Optio
     let (size, threads) = (matrix.nrows(), threads(&matrix));
     let (mut forward, mut backward) = (vec![0_usize; size], vec![0; size]);
     let scratch = factor::lu_in_place_scratch::<usize, f64>(size, size, threads, Default::default());
-    let mut memory = MemBuffer::new(scratch.or(solve::solve_in_place_scratch::<usize, f64>(size, sides.ncols(), threads)));
+    let mut memory =
+        MemBuffer::new(scratch.or(solve::solve_in_place_scratch::<usize, f64>(size, sides.ncols(), threads)));
     let (mut lu, stack) = (view_mut(&mut matrix), MemStack::new(&mut memory));
     let (_, rows) = factor::lu_in_place(lu.as_mut(), &mut forward, &mut backward, threads, stack, Default::default());
     solve::solve_in_place(lu.as_ref(), lu.as_ref(), rows, view_mut(&mut sides), threads, stack);
@@ -56,7 +57,8 @@ impl Svd {
     pub fn new(matrix: &DMatrix<f64>) -> Option<Self> {
         is_finite(matrix).then_some(())?;
         let (size, threads) = (matrix.nrows(), threads(matrix));
-        let (mut left, mut right, mut values) = (DMatrix::zeros(size, size), DMatrix::zeros(size, size), Diag::<f64>::zeros(size));
+        let (mut left, mut right, mut values) =
+            (DMatrix::zeros(size, size), DMatrix::zeros(size, size), Diag::<f64>::zeros(size));
         let mut memory = MemBuffer::new(svd_scratch::<f64>(size, size, Full, Full, threads, Default::default()));
         let (u, v) = (Some(view_mut(&mut left)), Some(view_mut(&mut right)));
         svd(view(matrix), values.as_mut(), u, v, threads, MemStack::new(&mut memory), Default::default()).ok()?;

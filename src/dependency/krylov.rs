@@ -47,7 +47,10 @@ impl Arnoldi {
                 break;
             }
         }
-        let room = match next.len() { size @ ..=WHOLE_SPACE => size, size => (BASIS_NUMBERS / size).clamp(*BASIS.start(), *BASIS.end()) };
+        let room = match next.len() {
+            size @ ..=WHOLE_SPACE => size,
+            size => (BASIS_NUMBERS / size).clamp(*BASIS.start(), *BASIS.end()),
+        };
         self.full = steps == room || column[steps] <= 1e-14 * size || !size.is_finite();
         self.basis.push(next / column[steps]);
         self.columns.push(column);

@@ -2,8 +2,8 @@
 
 use nalgebra::DMatrix;
 
-use super::symmetric::block;
 use super::schedule::held;
+use super::symmetric::block;
 use super::{Result, studies};
 use crate::gaussian::Factor;
 use crate::model::{Kind, Linear, Model, VarId};

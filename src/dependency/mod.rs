@@ -4,31 +4,31 @@
 //! A [`Schedule`] is a linear model's updates, with evidence, order and pooling resolved. The
 //! sampler runs it, and [`Schedule::stationary`] solves for its limit.
 
-mod completion;
-mod doubling;
-mod general;
-mod random;
-mod shuffle;
-mod symmetric;
 mod bounds;
 mod certificate;
+mod completion;
 mod components;
 mod convergence;
+mod doubling;
 mod ensemble;
 mod error;
 mod fixed;
 mod fusion;
+mod general;
 mod implied;
 mod krylov;
 mod misfit;
 mod moved;
 mod nearest;
 mod options;
+mod random;
 mod reconcile;
 mod schedule;
 mod settle;
+mod shuffle;
 mod stationary;
 mod studies;
+mod symmetric;
 mod update;
 
 pub use bounds::{Bounds, bounds};

@@ -4,8 +4,8 @@ use nalgebra::{DMatrix, DVector};
 
 use super::certificate::{factorise, symmetric_precision};
 use super::general::Svd;
-use super::symmetric::lower;
 use super::settle::{Step, settle};
+use super::symmetric::lower;
 use super::update::System;
 use super::{DependencyError, Result, Study, Update};
 use crate::gaussian::Factor;
@@ -70,7 +70,7 @@ impl Study {
         reserve("reconciling these conditionals", 14.0 * (size as f64).powi(2))?;
         let (mean, dense, spreads) = minimise(&system, &model.names(self.variables.iter().copied()), watch)?;
         let dense = DMatrix::from_fn(size, size, |i, j| restore((i, j, dense[(i, j)])).2);
-        
+
         let precision = lower(size).map(|(j, i)| (i, j, dense[(i, j)])).filter(|entry| entry.2 != 0.0).collect();
         let mean: Vec<f64> = mean.iter().zip(scales).map(|(mean, scale)| mean * scale).collect();
         Ok(Joint { updates, factor: Factor::from_precision(&mean, dense)?, precision, spreads, compatible: false })

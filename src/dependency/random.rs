@@ -20,12 +20,18 @@ const REFINED: usize = 400;
 /// least eigenvalue of the drift.
 pub(super) fn rate(system: &System, picks: usize, watch: &Watch) -> Result<Rate> {
     let identity = pack_with(system.size(), |i, j| (i == j).into());
-    let (value, mut settled) = krylov::leading_eigenvalue(&|packed| Ok(-drift(system, packed)), identity.clone(), watch)?;
+    let (value, mut settled) =
+        krylov::leading_eigenvalue(&|packed| Ok(-drift(system, packed)), identity.clone(), watch)?;
     let mut least = -value;
-    if !settled && system.size() <= REFINED && let Some(inverse) = InverseDrift::new(system, watch)? {
+    if !settled
+        && system.size() <= REFINED
+        && let Some(inverse) = InverseDrift::new(system, watch)?
+    {
         let map = |packed: &DVector<f64>| Ok(inverse.solve(packed, watch)?.unwrap_or_else(|| packed * f64::NAN));
         // The inverse keeps matrices positive definite just when the scan converges.
-        if unpack(&map(&identity)?).cholesky().is_some() && let (value, true) = krylov::leading_eigenvalue(&map, identity, watch)? {
+        if unpack(&map(&identity)?).cholesky().is_some()
+            && let (value, true) = krylov::leading_eigenvalue(&map, identity, watch)?
+        {
             (least, settled) = (value.recip(), true);
         }
     }
@@ -43,7 +49,9 @@ pub(super) fn limit(system: &System, watch: &Watch) -> Result<Option<Limit>> {
     }
     let added = pack_with(system.size(), |i, j| if i == j { added[i] } else { 0.0 });
     let mut solution = krylov::solve(&|packed| Ok(drift(system, packed)), &added, watch)?;
-    if solution.is_none() && let Some(inverse) = InverseDrift::new(system, watch)? {
+    if solution.is_none()
+        && let Some(inverse) = InverseDrift::new(system, watch)?
+    {
         solution = inverse.solve(&added, watch)?;
     }
     Ok(solution.map(|packed| Limit { mean, covariance: unpack(&packed) }))
@@ -79,7 +87,9 @@ impl<'a> InverseDrift<'a> {
     fn new(system: &'a System, watch: &Watch) -> Result<Option<Self>> {
         let (matrix, identity) = (system.equations().0, DMatrix::identity(system.size(), system.size()));
         // The powers die out fastest for a q between the least and the largest eigenvalue.
-        let Some(shift) = divide(matrix.clone(), identity.clone()).map(|inverse| inverse.norm().sqrt().recip()) else { return Ok(None) };
+        let Some(shift) = divide(matrix.clone(), identity.clone()).map(|inverse| inverse.norm().sqrt().recip()) else {
+            return Ok(None);
+        };
         let Some(resolvent) = divide(matrix + &identity * shift, identity.clone()) else { return Ok(None) };
         let powers = Powers::new(identity - &resolvent * (2.0 * shift), watch)?;
         Ok(powers.map(|powers| Self { system, resolvent: resolvent * (2.0 * shift).sqrt(), powers }))

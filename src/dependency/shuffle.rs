@@ -13,7 +13,8 @@ pub(super) const SHUFFLE_LIMIT: usize = 12;
 
 pub(super) fn rate(system: &System, watch: &Watch) -> Result<Rate> {
     let map = |packed: &DVector<f64>| Ok(pack(&shuffled(&system.updates, unpack(packed), 0.0)));
-    let (value, settled) = krylov::leading_eigenvalue(&map, pack(&DMatrix::identity(system.size(), system.size())), watch)?;
+    let (value, settled) =
+        krylov::leading_eigenvalue(&map, pack(&DMatrix::identity(system.size(), system.size())), watch)?;
     Ok(Rate { value: value.max(0.0).sqrt(), settled })
 }
 

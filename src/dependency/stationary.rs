@@ -2,11 +2,13 @@
 
 use nalgebra::DMatrix;
 
-use super::shuffle::SHUFFLE_LIMIT;
 use super::certificate::symmetric_precision;
 use super::convergence::slowest;
+use super::shuffle::SHUFFLE_LIMIT;
 use super::update::{Limit, System};
-use super::{DependencyError, Ensemble, Moments, Rate, Result, Scan, Schedule, fixed, random, shuffle, incompatibility};
+use super::{
+    DependencyError, Ensemble, Moments, Rate, Result, Scan, Schedule, fixed, incompatibility, random, shuffle,
+};
 use crate::model::Model;
 use crate::numeric::dense::Cholesky;
 use crate::numeric::{Watch, reserve};

@@ -5,5 +5,6 @@ mod learning;
 mod models;
 mod sensitivity;
 mod sensitivity;
+mod dependency;
 mod support;
 mod output;

@@ -5,8 +5,8 @@ use crate::dependency::{self, Ensemble, Moments, Moved, Place, Scan, ScanOptions
 use crate::error::{Error, Result};
 use crate::inference::sampled::Sampled;
 use crate::model::Model;
-use crate::sampling::Summary;
 use crate::report::{Report, Table};
+use crate::sampling::Summary;
 use crate::suggest::count;
 use crate::syntax::ast;
 
@@ -111,8 +111,14 @@ pub fn report_shared(report: Report, call: &Call, options: &ScanOptions, moments
         return Ok(report.notes(dependency::assumption(model)));
     }
     let report = report.note("taking turns distorts even subsystems that agree; `shared=pooled` does not");
-    let Some(moments) = moments else { return Ok(report.note("how far is measured only with the covariance of the draws")) };
-    let rows = if model.is_linear() { dependency::moved(model, call.given(), moments, call.watch())? } else { moved_by_sampling(call, moments)? };
+    let Some(moments) = moments else {
+        return Ok(report.note("how far is measured only with the covariance of the draws"));
+    };
+    let rows = if model.is_linear() {
+        dependency::moved(model, call.given(), moments, call.watch())?
+    } else {
+        moved_by_sampling(call, moments)?
+    };
     Ok(report.table(moved_table(&rows)))
 }
 
@@ -123,10 +129,17 @@ fn moved_by_sampling(call: &Call, reached: &Moments) -> Result<Vec<Moved>> {
     for study in dependency::studies(model) {
         let Ok(alone) = study.model(model) else { continue };
         let places: Vec<usize> = reached.variables.iter().filter_map(|&variable| study.place(variable)).collect();
-        let sampled = Sampled { model: &alone, given: &study.evidence(call.given()), set: &[], seed: call.seed(), watch };
+        let sampled =
+            Sampled { model: &alone, given: &study.evidence(call.given()), set: &[], seed: call.seed(), watch };
         // A subsystem that does not converge alone has no moments to be moved from.
-        if !places.is_empty() && let Ok(Summary { marginals, covariance: Some(covariance), .. }) = sampled.marginals(&places, 0.95) {
-            let own = Moments { variables: places, mean: marginals.iter().map(|(_, marginal)| marginal.mean).collect(), covariance };
+        if !places.is_empty()
+            && let Ok(Summary { marginals, covariance: Some(covariance), .. }) = sampled.marginals(&places, 0.95)
+        {
+            let own = Moments {
+                variables: places,
+                mean: marginals.iter().map(|(_, marginal)| marginal.mean).collect(),
+                covariance,
+            };
             rows.push(Moved::new(model, &study, &own, reached));
         }
         watch.check()?;
