@@ -1,5 +1,7 @@
 //! Solving with, and finding the leading eigenvalue of, a linear map that can only be applied.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use nalgebra::{DMatrix, DVector};
 
 use super::Result;
@@ -35,7 +37,7 @@ impl Arnoldi {
         let mut next = map(&self.basis[steps - 1])?;
         let size = next.norm();
         let mut column = vec![0.0; steps + 1];
-        // A second pass of Gram–Schmidt restores what a large cancellation loses.
+        // A second pass of Gram–Schmidt restores the orthogonality that cancellation loses.
         for _ in 0..2 {
             for (vector, entry) in self.basis.iter().zip(&mut column) {
                 let overlap = vector.dot(&next);
@@ -43,7 +45,7 @@ impl Arnoldi {
                 *entry += overlap;
             }
             column[steps] = next.norm();
-            if column[steps] > 0.1 * size {
+            if column[steps] > FRAC_1_SQRT_2 * size {
                 break;
             }
         }
