@@ -142,6 +142,6 @@ fn rest(rows: usize, columns: usize) -> String {
     if parts.is_empty() {
         String::new()
     } else {
-        format!("… {} (see them with `top=` or `to \"file.csv\"`)", parts.join(" and "))
+        format!("… {} (`top=` shows more, and `to` writes all)", parts.join(" and "))
     }
 }

@@ -17,12 +17,13 @@ use crate::report::Figure;
 
 /// The figure as an SVG file. Its text stays text.
 pub fn svg(figure: &Figure) -> Vec<u8> {
-    seal::markup(svg_element(figure).into_string())
+    seal::markup(svg_element(figure).0.into_string())
 }
 
-/// The figure as an element, for a page.
-pub(super) fn svg_element(figure: &Figure) -> maud::Markup {
-    picture::svg(&picture::scene(figure), &figure.title)
+/// The figure as an element, for a page, and its width.
+pub(super) fn svg_element(figure: &Figure) -> (maud::Markup, f64) {
+    let scene = picture::scene(figure);
+    (picture::svg(&scene, &figure.title), scene.size.x)
 }
 
 /// The figure as a PNG file, set in the font that gbn carries.

@@ -1,14 +1,17 @@
 //! An axis: the range that it covers, and round numbers to mark on it.
 
 use super::numeral;
+use crate::output::shorten;
 use crate::report::figure::{Bars, Intervals, Mark, Plot};
 
 /// A range of values, spread evenly or by their logarithms.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Scale {
     low: f64,
     high: f64,
     logarithmic: bool,
+    /// Values with names, which are marked in place of round numbers.
+    names: Vec<(f64, String)>,
 }
 
 /// A mark on an axis.
@@ -29,11 +32,11 @@ impl Scale {
         let [low, high] = [low, high].map(|end| end.clamp(-f64::MAX / 4.0, f64::MAX / 4.0));
         let size = low.abs().max(high.abs());
         if size < 1e-300 {
-            return Self { low: 0.0, high: 1.0, logarithmic };
+            return Self { high: 1.0, logarithmic, ..Self::default() };
         }
         let room = if high - low > 1e-13 * size { margin * (high - low) } else { size / 10.0 };
         let beyond = |end: f64, room: f64| if end == 0.0 { end } else { end + room };
-        Self { low: beyond(low, -room), high: beyond(high, room), logarithmic }
+        Self { low: beyond(low, -room), high: beyond(high, room), logarithmic, names: Vec::new() }
     }
 
     /// A plot's horizontal and vertical axes.
@@ -44,7 +47,10 @@ impl Scale {
         let ys =
             points().map(|point| point.1).chain(plot.horizontals.iter().copied()).chain(has(Mark::Area).then_some(0.0));
         let margin = if has(Mark::Points) || has(Mark::Area) || !plot.verticals.is_empty() { 0.03 } else { 0.0 };
-        [Self::covering(xs, plot.log_x, margin), Self::covering(ys, false, 0.04)]
+        [
+            Self { names: plot.x_names.clone(), ..Self::covering(xs, plot.log_x, margin) },
+            Self::covering(ys, false, 0.04),
+        ]
     }
 
     /// From zero to the longest bar, and further if one is infinite.
@@ -73,10 +79,12 @@ impl Scale {
 
     /// As many round values as fit in `length`, if each label needs `room`.
     pub fn ticks(&self, length: f64, room: impl Fn(&str) -> f64) -> Vec<Tick> {
+        // Names may stand closer than numbers, since none can be guessed from its neighbours.
+        let slack = if self.names.is_empty() { 1.0 } else { 1.25 };
         let fits = |ticks: &Vec<Tick>| {
-            ticks
-                .windows(2)
-                .all(|pair| (pair[1].at - pair[0].at) * length >= (room(&pair[0].label) + room(&pair[1].label)) / 2.0)
+            ticks.windows(2).all(|pair| {
+                (pair[1].at - pair[0].at) * length * slack >= (room(&pair[0].label) + room(&pair[1].label)) / 2.0
+            })
         };
         let steps = |span: f64| {
             let unit = 10f64.powf((span / 10.0).log10().floor());
@@ -86,7 +94,9 @@ impl Scale {
                 .filter(move |step| span / step < 10.0)
         };
         let (start, end) = (10f64.powf(self.low), 10f64.powf(self.high));
-        let candidates: Vec<Vec<Tick>> = if !self.logarithmic {
+        let candidates: Vec<Vec<Tick>> = if !self.names.is_empty() {
+            self.named()
+        } else if !self.logarithmic {
             steps(self.high - self.low).map(|step| self.multiples(self.low, self.high, step)).collect()
         } else if self.high - self.low < 1.0 {
             steps(end - start).map(|step| self.multiples(start, end, step)).collect()
@@ -97,6 +107,16 @@ impl Scale {
                 .collect()
         };
         candidates.into_iter().find(fits).unwrap_or_default()
+    }
+
+    /// Every name, cut ever shorter, and then ever fewer of them.
+    fn named(&self) -> Vec<Vec<Tick>> {
+        let ticks = |(columns, stride)| {
+            let shown = self.names.iter().step_by(stride);
+            shown.map(|(value, name)| Tick { at: self.place(*value), label: shorten(name, columns) }).collect()
+        };
+        let thinned = (1..usize::BITS).map(|power| (6, 1 << power));
+        [(16, 1), (10, 1), (6, 1), (4, 1)].into_iter().chain(thinned).map(ticks).collect()
     }
 
     fn multiples(&self, start: f64, end: f64, step: f64) -> Vec<Tick> {

@@ -21,7 +21,9 @@ pub fn section(outcome: &Outcome) -> Result<Option<Markup>> {
         @if !lines.is_empty() {
             table.values { @for line in &lines { tr { th scope="row" { (line.name) } td { (line.value) } td.aside { (line.remark) } } } }
         }
-        @if let Some(picture) = &report.figure { figure.scroll { (figure::svg_element(picture)) } }
+        @if let Some((picture, width)) = report.figure.as_ref().map(figure::svg_element) {
+            figure.scroll style={ "--width: " (width) "px" } { (picture) }
+        }
         @for grid in &grids { (table(grid)) }
         @if let Some(key) = grid::key(&grids) { p.aside { (key) } }
         @for note in &report.notes { p.note { b { "Note: " } (inline(note)) } }

@@ -4,6 +4,8 @@ use std::f64::consts::TAU;
 
 /// The most points kept of a trace, a scatter or an empirical distribution.
 const MOST_POINTS: usize = 1000;
+/// Up to this many whole numbers, a histogram has a bar for each.
+const MOST_BARS: usize = 12;
 const RANK_BINS: usize = 20;
 
 /// Series drawn against two numeric axes.
@@ -17,6 +19,8 @@ pub struct Plot {
     pub y_label: String,
     /// Whether the horizontal axis is logarithmic.
     pub log_x: bool,
+    /// Places on the horizontal axis and their names, which then replace its numbers.
+    pub x_names: Vec<(f64, String)>,
     /// What is drawn, in order.
     pub series: Vec<Series>,
     /// Heights marked by a line.
@@ -128,8 +132,32 @@ impl Plot {
         for value in finite() {
             counts[(((value - start) / width) as usize).min(last)] += 1.0;
         }
+        if width == 1.0 && counts.len() <= MOST_BARS && start == low - 0.5 {
+            let values = (0..).map(|step| low + f64::from(step));
+            return self.bars(name, values.zip(counts).map(|(value, count)| (value, format!("{value}"), count)));
+        }
         let ends = [(start, 0.0), (start + bins * width, 0.0)];
         self.with(Mark::Area, name, [ends[0]].into_iter().chain(steps(start, width, counts)).chain([ends[1]]))
+    }
+
+    /// Adds bars that stand apart, each given as its place, its name and its height.
+    fn bars(mut self, name: impl Into<String>, bars: impl Iterator<Item = (f64, String, f64)>) -> Self {
+        let mut outline = Vec::new();
+        for (x, label, height) in bars {
+            outline.extend([(x - 0.3, 0.0), (x - 0.3, height), (x + 0.3, height), (x + 0.3, 0.0), (f64::NAN, 0.0)]);
+            self.x_names.push((x, label));
+        }
+        self.with(Mark::Area, name, outline)
+    }
+
+    /// A bar for each level of a category.
+    pub fn levels<L: Into<String>>(
+        variable: impl Into<String>,
+        y_label: impl Into<String>,
+        heights: impl IntoIterator<Item = (L, f64)>,
+    ) -> Self {
+        let bars = heights.into_iter().zip(1..).map(|((level, height), x)| (f64::from(x), level.into(), height));
+        Self::new(variable, y_label).bars("", bars)
     }
 
     /// A normal density given as `(mean, sd)`, against the prior's if there is one.

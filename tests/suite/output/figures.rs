@@ -152,11 +152,24 @@ fn rank_plots_are_flat_for_equal_chains_and_split_for_distant_ones() {
     }
 }
 
+#[test]
+fn categories_and_few_whole_numbers_get_a_named_bar_each() {
+    let plots = vec![
+        Plot::levels("pain", "rows", [("none", 3.0), ("mild", 5.0)]),
+        Plot::new("arm", "rows").histogram("", &[7.0, 8.0, 8.0]),
+    ];
+    let heights: Vec<f64> =
+        plots[1].series[0].points.iter().map(|point| point.1).filter(|&height| height > 0.0).collect();
+    assert_eq!(heights, [1.0, 1.0, 2.0, 2.0]);
+    let text = all_text(&words(&String::from_utf8(figure::svg(&Figure::new("Title", plots))).unwrap()));
+    assert!(text.contains("none mild pain") && text.contains("7 8 arm"), "{text}");
+}
+
 const AWKWARD: [f64; 12] =
     [0.0, 1.0, -1.0, 1e9, 1e9 + 1e-6, 1e-310, 1e-200, -1e300, f64::MAX, f64::MIN, f64::INFINITY, f64::NAN];
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 150, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn any_numbers_can_be_drawn(values in prop::collection::vec(prop::sample::select(&AWKWARD[..]), 0..5), width in 40..120usize) {

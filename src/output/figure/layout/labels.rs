@@ -1,6 +1,6 @@
 //! Puts each arc's label on its line, where it hides nothing.
 
-use super::{Layout, Metrics};
+use super::{Layout, Metrics, routes};
 use crate::output::figure::geometry::{Point, Rect, along, dotted};
 use crate::output::figure::selection::by_weight;
 use crate::report::figure::Network;
@@ -27,12 +27,7 @@ pub fn place(
         let Some(text) = texts[edge].take() else { continue };
         let size = (metrics.text)(&text);
         // On a line that two arcs share, each label stands nearer its own head.
-        let middle = along(&layout.routes[edge], 0.5);
-        let is_reverse = |other: &usize| {
-            network.edges[*other].from == network.edges[edge].to && network.edges[*other].to == network.edges[edge].from
-        };
-        let shares_line =
-            (0..dots.len()).filter(is_reverse).any(|other| (along(&layout.routes[other], 0.5) - middle).norm() < 2.0);
+        let shares_line = layout.two_heads && routes::is_mutual(network, &network.edges[edge]);
         let places = PLACES
             .iter()
             .filter(|&&share| !shares_line || share > 0.6)

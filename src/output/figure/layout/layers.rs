@@ -4,9 +4,9 @@ use dagre::graph::{Graph, GraphOptions};
 use dagre::layout::types::LabelPos;
 use dagre::{EdgeLabel, LayoutOptions, NodeLabel, RankDir};
 
-use super::{Metrics, Placed, memberships};
+use super::{Metrics, Placed, memberships, routes};
 use crate::output::figure::geometry::{Point, Rect, point, smoothed};
-use crate::report::figure::Network;
+use crate::report::figure::{Edge, Network};
 
 const MOST_NODES: usize = 30;
 /// The most layers that the arcs may cross between them. The work, and the tangle, grow with it.
@@ -79,14 +79,18 @@ fn run(network: &Network, rankdir: RankDir, label: Point, metrics: &Metrics) -> 
     let centre = |node: usize| graph.node(&id(node)).and_then(|placed| Some(point(placed.x?, placed.y?)));
     let nodes: Vec<Rect> =
         sizes.iter().enumerate().map(|(node, &size)| Some(Rect::around(centre(node)?, size))).collect::<Option<_>>()?;
-    let path = |from: usize, to: usize| {
-        let points = &graph.edge(&id(from), &id(to), None)?.points;
+    // dagre's own routes bend at every layer, so they serve only where no simple curve is clear.
+    let winding = |edge: &Edge| {
+        let points = &graph.edge(&id(edge.from), &id(edge.to), None)?.points;
         let bends = points.get(1..points.len().checked_sub(1)?)?.iter().map(|bend| point(bend.x, bend.y));
-        let ends = [nodes[from].centre(), nodes[to].centre()];
-        let must_bend = !super::routes::is_clear(&ends, &nodes, [from, to]);
-        let bends = bends.filter(|_| must_bend);
-        Some(smoothed(&[ends[0]].into_iter().chain(bends).chain([ends[1]]).collect::<Vec<_>>()))
+        Some(smoothed(
+            &[nodes[edge.from].centre()].into_iter().chain(bends).chain([nodes[edge.to].centre()]).collect::<Vec<_>>(),
+        ))
     };
-    let paths = network.edges.iter().map(|edge| path(edge.from, edge.to)).collect::<Option<_>>()?;
+    let paths = network
+        .edges
+        .iter()
+        .map(|edge| routes::clear_curve(edge, &nodes).or_else(|| winding(edge)))
+        .collect::<Option<_>>()?;
     Some(Placed { nodes, paths })
 }

@@ -52,6 +52,8 @@ pub struct Layout {
     pub labels: Vec<Option<(String, Rect)>>,
     /// Each subsystem's box, and the place of its name.
     pub boxes: Vec<[Rect; 2]>,
+    /// Whether arcs that run opposite ways share a line.
+    two_heads: bool,
 }
 
 /// The nodes of one connected part, and the path of each of its arcs from centre to centre.
@@ -71,6 +73,7 @@ impl Layout {
         let mut layout = Self {
             nodes: vec![Rect::default(); network.nodes.len()],
             routes: vec![Vec::new(); network.edges.len()],
+            two_heads: routes::has_two_heads(network, metrics.bow),
             ..Self::default()
         };
         for (part, shift) in parts.iter().zip(packed(&parts, metrics.gap)) {
@@ -98,15 +101,19 @@ impl Layout {
         layout
     }
 
-    /// What to say if some arcs with values have no label.
-    pub fn unlabelled(&self, network: &Network) -> String {
-        let (valued, shown) =
-            (network.edges.iter().filter_map(|edge| edge.value).count(), self.labels.iter().flatten().count());
-        if shown < valued {
-            format!("{shown} of {valued} arcs are labelled, the heaviest first")
-        } else {
-            String::new()
-        }
+    /// The number of arcs that have a value but no label.
+    pub fn unlabelled(&self, network: &Network) -> usize {
+        network.edges.iter().zip(&self.labels).filter(|(edge, label)| edge.value.is_some() && label.is_none()).count()
+    }
+
+    /// What a reader must know about the labels.
+    pub fn notes(&self, network: &Network) -> impl Iterator<Item = String> {
+        let (shown, hidden) = (self.labels.iter().flatten().count(), self.unlabelled(network));
+        let placed =
+            (self.two_heads && shown > 0).then(|| "On a line with two heads, each label is nearer its own".into());
+        placed
+            .into_iter()
+            .chain((hidden > 0).then(|| format!("{shown} of {} arcs are labelled, the heaviest first", shown + hidden)))
     }
 
     fn move_to_origin(&mut self, metrics: &Metrics) {

@@ -7,34 +7,54 @@ use crate::report::figure::{Edge, Network, Node};
 /// Up to this many arcs, two that run opposite ways bow apart. Beyond it they share a line with two heads.
 const MOST_BOWED: usize = 40;
 /// How far an arc's middle control point may stand aside, in order of preference.
-const DETOURS: [f64; 7] = [0.0, 24.0, -24.0, 48.0, -48.0, 80.0, -80.0];
+const DETOURS: [f64; 11] = [0.0, 24.0, -24.0, 48.0, -48.0, 80.0, -80.0, 120.0, -120.0, 170.0, -170.0];
 
 /// For each arc, the straightest curve that passes behind the fewest nodes.
 pub fn around_nodes(network: &Network, nodes: &[Rect], bow: f64) -> Vec<Vec<Point>> {
+    let bow = if has_two_heads(network, bow) { 0.0 } else { bow };
     let route = |edge: &Edge| {
-        let (from, to) = (nodes[edge.from].centre(), nodes[edge.to].centre());
-        let left = point(to.y - from.y, from.x - to.x).try_normalize(1e-9).unwrap_or_default();
-        let mutual = network.edges.iter().any(|other| (other.from, other.to) == (edge.to, edge.from));
-        let bow = if mutual && network.edges.len() <= MOST_BOWED { bow } else { 0.0 };
-        // Both arcs of a pair must choose the same detour, so it is measured from the lower-numbered end.
-        let side = if edge.from < edge.to { 1.0 } else { -1.0 };
-        let curve = |aside: f64| smoothed(&[from, from.lerp(&to, 0.5) + left * aside, to]);
-        let hidden = |detour: &f64| obstacles(&curve(side * detour), nodes, [edge.from, edge.to], 2.0);
-        let detour = if hidden(&0.0) == 0 { None } else { DETOURS.into_iter().min_by_key(hidden) };
-        curve(side * detour.unwrap_or_default() + bow)
+        let hidden = |&detour: &f64| obstacles(&curve(edge, nodes, detour, 0.0), nodes, edge, 2.0);
+        let reach = (nodes[edge.to].centre() - nodes[edge.from].centre()).norm() / 2.0;
+        let detours = DETOURS.into_iter().filter(|detour| detour.abs() <= reach.min(80.0));
+        let detour = detours.clone().find(|detour| hidden(detour) == 0).or_else(|| detours.min_by_key(hidden));
+        curve(edge, nodes, detour.unwrap_or_default(), if is_mutual(network, edge) { bow } else { 0.0 })
     };
     network.edges.iter().map(route).collect()
 }
 
-/// Whether a path keeps well away from every node but its ends.
-pub fn is_clear(path: &[Point], nodes: &[Rect], ends: [usize; 2]) -> bool {
-    obstacles(path, nodes, ends, 8.0) == 0
+/// The straightest simple curve that keeps well away from other nodes, if any does.
+pub fn clear_curve(edge: &Edge, nodes: &[Rect]) -> Option<Vec<Point>> {
+    DETOURS
+        .into_iter()
+        .map(|detour| curve(edge, nodes, detour, 0.0))
+        .find(|path| obstacles(path, nodes, edge, 8.0) == 0)
 }
 
-fn obstacles(path: &[Point], nodes: &[Rect], ends: [usize; 2], margin: f64) -> usize {
+/// Whether there are arcs that run opposite ways along one line.
+pub fn has_two_heads(network: &Network, bow: f64) -> bool {
+    (bow == 0.0 || network.edges.len() > MOST_BOWED) && network.edges.iter().any(|edge| is_mutual(network, edge))
+}
+
+/// Whether another arc runs the opposite way.
+pub fn is_mutual(network: &Network, edge: &Edge) -> bool {
+    network.edges.iter().any(|other| (other.from, other.to) == (edge.to, edge.from))
+}
+
+/// Two opposite arcs take a `detour` to the same side, and `bow` to different sides.
+fn curve(edge: &Edge, nodes: &[Rect], detour: f64, bow: f64) -> Vec<Point> {
+    let (from, to) = (nodes[edge.from].centre(), nodes[edge.to].centre());
+    let left = point(to.y - from.y, from.x - to.x).try_normalize(1e-9).unwrap_or_default();
+    smoothed(&[from, from.lerp(&to, 0.5) + left * (bow + if edge.from < edge.to { detour } else { -detour }), to])
+}
+
+fn obstacles(path: &[Point], nodes: &[Rect], edge: &Edge, margin: f64) -> usize {
     let dots: Vec<Point> = dotted(path, 6.0).collect();
     let bounds = Rect::enclosing(dots.iter().map(|&dot| Rect::between(dot, dot)));
-    let others = nodes.iter().enumerate().filter(|(node, _)| !ends.contains(node)).map(|(_, rect)| rect.grown(margin));
+    let others = nodes
+        .iter()
+        .enumerate()
+        .filter(|&(node, _)| node != edge.from && node != edge.to)
+        .map(|(_, rect)| rect.grown(margin));
     others.filter(|rect| rect.overlaps(bounds) && dots.iter().any(|&dot| rect.contains(dot))).count()
 }
 

@@ -1,6 +1,6 @@
 //! Axes, grid lines and legends, as every chart has them.
 
-use super::scene::{Anchor, Outline, Pen, Scene, Type};
+use super::scene::{Anchor, Pen, Scene, Type};
 use crate::output::figure::geometry::{Point, Rect, point};
 use crate::output::figure::palette::{Colour, GREY, GRID, INK};
 use crate::output::figure::scale::{Scale, Tick};
@@ -77,7 +77,7 @@ pub fn legend<'a>(scene: &mut Scene, width: f64, keys: impl IntoIterator<Item = 
             scene.line(&[at, at + point(SAMPLE, 0.0)], Pen { width: pen.width.max(1.8), opacity: 1.0, ..pen });
         }
         if let Some(colour) = key.dot {
-            scene.fill(Outline::default().dot(at + point(SAMPLE / 2.0, 0.0), 3.2), colour);
+            scene.dots(&[at + point(SAMPLE / 2.0, 0.0)], 3.2, colour, 1.0);
         }
         scene.text(at + point(SAMPLE + 6.0, 0.0), &name, NUMBERS);
         at.x += needed + 18.0;

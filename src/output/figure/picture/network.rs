@@ -36,7 +36,7 @@ pub fn draw(network: &Network, notes: &mut Vec<String>) -> Scene {
         scene.text(rect.centre(), &name.fitted(&node.name, WIDEST_NAME), name.anchored(Anchor::Middle));
     }
     notes.splice(0..0, key(network, &groups));
-    notes.push(layout.unlabelled(network));
+    notes.extend(layout.notes(network));
     scene
 }
 

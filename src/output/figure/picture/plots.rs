@@ -68,7 +68,7 @@ fn panel(plot: &Plot, size: Point, area: Rect, legend: &Legend) -> Scene {
 fn marks(scene: &mut Scene, run: &[Point], mark: Mark, pen: Pen, floor: f64) {
     if mark == Mark::Points || run.len() == 1 {
         let (radius, opacity) = if run.len() > 300 { (1.6, 0.45) } else { (2.4, 0.7) };
-        run.iter().for_each(|&centre| scene.shade(Outline::default().dot(centre, radius), pen.colour, opacity));
+        scene.dots(run, radius, pen.colour, opacity);
         return;
     }
     if mark == Mark::Area {

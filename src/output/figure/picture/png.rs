@@ -32,6 +32,13 @@ pub fn png(scene: &Scene) -> Result<Vec<u8>> {
                 let stroke = Stroke { width: pen.width as f32, line_join: LineJoin::Round, dash, ..Stroke::default() };
                 pixmap.stroke_path(path, &paint(pen.colour, pen.opacity), &stroke, transform, None);
             }
+            Shape::Dots { centres, radius, colour, opacity } => {
+                for dot in
+                    centres.iter().filter_map(|at| PathBuilder::from_circle(at.x as f32, at.y as f32, *radius as f32))
+                {
+                    pixmap.fill_path(&dot, &paint(*colour, *opacity), FillRule::Winding, transform, None);
+                }
+            }
             Shape::Text { text, style } => write(&mut pixmap, text, *style, transform),
         }
     }

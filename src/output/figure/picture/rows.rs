@@ -41,7 +41,7 @@ pub fn intervals(intervals: &Intervals) -> Scene {
             let [lower, centre, upper] =
                 [interval.lower, interval.centre, interval.upper].map(|value| point(chart.x(&scale, value), y));
             chart.scene.line(&[lower, upper], Pen::new(Colour::of(index), 1.8));
-            chart.scene.fill(Outline::default().dot(centre, 3.2), Colour::of(index));
+            chart.scene.dots(&[centre], 3.2, Colour::of(index), 1.0);
         }
     }
     let named = intervals.series.iter().enumerate().filter(|(_, series)| !series.0.is_empty());

@@ -25,6 +25,12 @@ pub enum Shape {
         path: Path,
         pen: Pen,
     },
+    Dots {
+        centres: Vec<Point>,
+        radius: f64,
+        colour: Colour,
+        opacity: f32,
+    },
     /// Text whose anchor lies at the origin, halfway up its capitals.
     Text {
         text: String,
@@ -126,6 +132,11 @@ impl Scene {
         self.shapes.extend(outline.0.finish().map(|path| (Point::zeros(), Shape::Fill { path, colour, opacity })));
     }
 
+    pub fn dots(&mut self, centres: &[Point], radius: f64, colour: Colour, opacity: f32) {
+        let centres = centres.iter().copied().filter(|centre| centre.sum().is_finite()).collect();
+        self.shapes.push((Point::zeros(), Shape::Dots { centres, radius, colour, opacity }));
+    }
+
     pub fn stroke(&mut self, outline: Outline, pen: Pen) {
         self.shapes.extend(outline.0.finish().map(|path| (Point::zeros(), Shape::Stroke { path, pen })));
     }
@@ -177,10 +188,6 @@ impl Outline {
 
     pub fn rect(self, Rect { min, max }: Rect) -> Self {
         self.polygon(&[min, point(max.x, min.y), max, point(min.x, max.y)])
-    }
-
-    pub fn dot(self, centre: Point, radius: f64) -> Self {
-        self.rounded(Rect::around(centre, Point::repeat(2.0 * radius)), radius)
     }
 
     pub fn rounded(mut self, Rect { min, max }: Rect, radius: f64) -> Self {

@@ -33,6 +33,11 @@ fn element(at: Point, shape: &Shape) -> Markup {
             path d=(data(path, at)) fill="none" stroke=(pen.colour) stroke-width=(short(pen.width))
                 stroke-opacity=[partial(pen.opacity)] stroke-dasharray=[pen.dashes.map(|[dash, gap]| format!("{dash} {gap}"))] {}
         },
+        Shape::Dots { centres, radius, colour, opacity } => html! {
+            g fill=(colour) fill-opacity=[partial(*opacity)] {
+                @for centre in centres { circle cx=(short(at.x + centre.x)) cy=(short(at.y + centre.y)) r=(radius) {} }
+            }
+        },
         Shape::Text { text, style } => words(at, text, *style),
     }
 }

@@ -31,7 +31,7 @@ pub fn draw(network: &Network, look: Look, notes: &mut Vec<String>) -> Vec<Strin
     let is_small = network.nodes.len() <= MOST_NODES && network.edges.len() <= MOST_EDGES;
     let layout = is_small.then(|| Layout::new(network, &metrics));
     let Some(layout) =
-        layout.filter(|layout| cell_of(layout.size).0 + 4 <= look.width && layout.unlabelled(network).is_empty())
+        layout.filter(|layout| cell_of(layout.size).0 + 4 <= look.width && layout.unlabelled(network) == 0)
     else {
         notes.extend(
             network
@@ -54,6 +54,7 @@ pub fn draw(network: &Network, look: Look, notes: &mut Vec<String>) -> Vec<Strin
             .any(|groups| groups.len() > 1)
             .then(|| "Subsystems share the variables in «»".into()),
     );
+    notes.extend(layout.notes(network));
     picture(network, &layout).lines(look).into_iter().map(|line| format!("  {line}")).collect()
 }
 
