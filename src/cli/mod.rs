@@ -8,7 +8,7 @@ mod progress;
 mod repl;
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -16,9 +16,11 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::error::{Error, Source};
+use crate::exchange;
 use crate::interpreter::{self, Interpreter};
 use crate::output::CLOSED;
 use crate::suggest::count;
+use crate::syntax::quote_text;
 use arguments::{Arguments, Format, Scripts, Task};
 use console::Console;
 
@@ -92,7 +94,7 @@ fn perform(task: Task, console: &mut Console) -> Done {
     let mut text = Vec::new();
     match task {
         Task::Run(scripts) => return run(scripts, console),
-        Task::Check { files } => return check(&read_all(&files)?, console),
+        Task::Check { files } => return check(&read_scripts(&files)?, console),
         Task::Fmt { check, files } => return fmt::run(&read_all(&files)?, check, console),
         Task::Diff { files } => return diff::run(&files, console),
         Task::Completions { shell } => clap_complete::generate(shell, &mut Arguments::command(), "gbn", &mut text),
@@ -102,7 +104,7 @@ fn perform(task: Task, console: &mut Console) -> Done {
 }
 
 fn run(Scripts { files, eval, mut interactive }: Scripts, console: &mut Console) -> Done {
-    let mut sources = read_all(&files)?;
+    let mut sources = read_scripts(&files)?;
     sources.extend(eval.into_iter().map(|text| Source::new("<-e>", text)));
     if sources.is_empty() && !interactive {
         interactive = io::stdin().is_terminal();
@@ -158,8 +160,19 @@ fn check(sources: &[Arc<Source>], console: &mut Console) -> Done {
     if errors == 0 { Ok(printed?) } else { Err(Failure::Script(Vec::new())) }
 }
 
-fn read_all(files: &[impl AsRef<Path>]) -> Result<Vec<Arc<Source>>, Failure> {
-    files.iter().map(|file| read(file.as_ref())).collect()
+fn read_all(files: &[PathBuf]) -> Result<Vec<Arc<Source>>, Failure> {
+    files.iter().map(|file| read(file)).collect()
+}
+
+/// A model in another tool's format stands for the `load` that reads it.
+fn read_scripts(files: &[PathBuf]) -> Result<Vec<Arc<Source>>, Failure> {
+    let script = |file: &PathBuf| match (exchange::Format::from_path(file), file.to_str()) {
+        (Some(format), Some(path)) if format != exchange::Format::Gbn && file.exists() => {
+            Ok(Source::new("<argument>", format!("load {}", quote_text(path))))
+        }
+        _ => read(file),
+    };
+    files.iter().map(script).collect()
 }
 
 /// A file that the command line names. It is the call that is wrong if there is no such file.

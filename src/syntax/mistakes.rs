@@ -167,14 +167,21 @@ impl<'a> Site<'a> {
 
     fn error(&self) -> SyntaxError {
         match self.mistake.rule {
+            _ if self.is_decimal_comma() => {
+                SyntaxError::new("decimal_comma", "a number cannot have a decimal comma", self.span(), "a comma")
+                    .advise("write decimals with a point, as in `0.5`, and no separator between thousands")
+            }
             Rule::missing_statement => self.expected("a definition or a command"),
             Rule::missing_name => self.expected("a name"),
             Rule::missing_equals => self.expected("`=`").advise("write `let b = 0.5`"),
             Rule::missing_value => self.expected("a value"),
             Rule::missing_then => self.expected("`then`").advise(HOW_TO_BRANCH),
-            Rule::missing_noise if matches!(self.found, "" | ";" | "," | "else") && !self.is_decimal_comma() => {
+            Rule::missing_noise if matches!(self.found, "" | ";" | "," | "else") => {
                 let span = self.previous.unwrap_or(self.mistake).span;
-                SyntaxError::new("missing_noise", "the definition has no noise", span, "expected `~` after this")
+                let variable = self.before.iter().rfind(|token| token.rule == Rule::variable).unwrap_or(&self.mistake);
+                let message =
+                    format!("the definition of `{}` has no noise", variable.text(self.source).trim_matches('`'));
+                SyntaxError::new("missing_noise", message, span, "expected `~` after this")
                     .advise("add `~ var 1` or `~ sd 1`; `~ var 0` makes it an exact function of its parents")
             }
             Rule::missing_noise => self.expected("an operator or `~`").advise(HOW_TO_DEFINE),
@@ -237,8 +244,9 @@ impl<'a> Site<'a> {
                 "in a definition a comparison goes in parentheses, as in `2*(X > 1)`"
             }
             (_, "=") if matches!(self.mistake.rule, Rule::missing_round | Rule::missing_then) => "compare with `==`",
-            _ if self.is_decimal_comma() => "write decimals with a point, as in `0.5`",
-            (Some(Rule::number | Rule::close_round), _) if (word && touching) || self.found == "(" => {
+            (Some(Rule::number | Rule::close_round), _)
+                if (word && (touching || self.mistake.rule != Rule::stray)) || self.found == "(" =>
+            {
                 "multiplication needs its `*`, as in `2*X`"
             }
             (_, "{") => "a subsystem takes angle brackets, as in `subsystem S <A, B>`",

@@ -103,7 +103,7 @@ fn mention_unsaved(session: &Session, console: &mut Console) -> Result<()> {
     }
     let models = suggest::names(session.unsaved());
     console.say(&format!(
-        "Leaving unsaved edits to {models}; `save \"model.gbn\"` or `save session \"work.gbn\"` keeps them."
+        "Leaving unsaved edits to {models} behind. The history has their statements; `save` keeps a model."
     ))
 }
 

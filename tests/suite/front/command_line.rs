@@ -30,6 +30,12 @@ fn standard_input_is_a_script_and_with_i_a_series_of_entries() {
 }
 
 #[test]
+fn a_model_in_another_format_is_loaded() {
+    let run = Gbn::new().file("m.lav", "x ~~ 7*x").call(&["m.lav", "-q", "-e", "print var(x)"]);
+    assert_eq!(run.stdout, "7\n");
+}
+
+#[test]
 fn nothing_runs_if_any_source_has_a_syntax_error() {
     let run = Gbn::new().file("a.gbn", "print 1").call(&["a.gbn", "-e", "print ("]);
     assert_eq!((run.status, run.stdout.as_str()), (1, ""));

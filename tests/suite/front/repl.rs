@@ -68,6 +68,12 @@ fn an_entry_may_take_several_lines() {
 }
 
 #[test]
+fn lines_that_arrive_together_all_run() {
+    let gbn = Gbn::new();
+    Terminal::open(&gbn, &[], "1").enter("let a = 111\rlet b = 2*a\rprint 2*b\r").sees("444");
+}
+
+#[test]
 fn history_lasts_from_one_session_to_the_next() {
     let gbn = Gbn::new();
     let mut first = Terminal::open(&gbn, &[], "1");

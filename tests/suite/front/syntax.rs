@@ -83,6 +83,12 @@ fn pasted_typography_reads_as_ascii() {
 }
 
 #[test]
+fn an_option_may_follow_noise_that_takes_no_value() {
+    let script = "subsystem S <X ~ var 1, Y <- X ~ logistic>; set Y <- 0 ~ logistic subsystem=S; show";
+    assert_eq!(last(script).value("arcs"), 0.0);
+}
+
+#[test]
 fn a_backslash_is_no_escape() {
     let answer = last(r#"S ~ probs("C:\new": 0.5, "say ""hi""": 0.5); query"#);
     assert_eq!(answer.texts("levels", "level"), [r"C:\new", "say \"hi\""]);
@@ -122,7 +128,8 @@ fn a_long_script_reads_the_same_wherever_it_is_cut() {
 fn each_mistake_is_pointed_at_and_explained() {
     let cases = [
         ("Y <- 2X ~ var 1", 7, "`2*X`"),
-        ("Y <- 2*X", 8, "`~ var 1`"),
+        ("Y <- 2 X ~ var 1", 8, "`2*X`"),
+        ("Y <- 2*X", 8, "`Y` has no noise"),
         ("Y <- 0,5*X ~ var 1", 7, "decimals"),
         ("Y <- X**2 ~ var 1", 8, "`x^2`"),
         ("Y <- X > 1 ~ var 1", 8, "parentheses"),
