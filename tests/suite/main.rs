@@ -1,10 +1,9 @@
 //! The integration tests, in one binary so that they link once.
 
+mod dependency;
 mod front;
 mod learning;
 mod models;
-mod sensitivity;
-mod sensitivity;
-mod dependency;
-mod support;
 mod output;
+mod sensitivity;
+mod support;
