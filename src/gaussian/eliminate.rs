@@ -3,13 +3,11 @@
 //! Where the unknowns that remain have filled in, and are well conditioned, one dense Cholesky
 //! factorisation of their normal equations finishes the job many times faster.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::sparse::SymbolicSparseColMatRef;
-use faer::sparse::linalg::amd;
 use nalgebra::DMatrix;
 
 use super::GaussianError;
 use super::front::{Contradiction, Front, Row, Side};
+use super::ordering::sparse_order;
 use super::system::{Rows, System};
 use crate::numeric::dense::{Cholesky, product, view};
 use crate::numeric::{Watch, reserve};
@@ -18,13 +16,10 @@ use crate::numeric::{Watch, reserve};
 const LEAST_DENSE: usize = 64;
 
 /// The rest counts as dense once a front holds one in this many of its unknowns.
-const DENSE_SHARE: usize = 8;
+const DENSE_SHARE: usize = 6;
 
 /// Below this pivot the normal equations would lose too many digits.
 const LEAST_PIVOT: f64 = 1e-4;
-
-/// Memory is checked each time that this many more coefficients have been found.
-const CHECK_EVERY: usize = 1 << 22;
 
 /// Sparse equations, each with at least one unknown.
 #[derive(Default)]
@@ -58,52 +53,13 @@ impl Equations {
     /// The distribution of the unknowns, and the node of each unknown in it.
     /// The unknowns below `first` take the first nodes, which therefore hold their marginal.
     pub fn solve(self, first: usize, watch: &Watch) -> Result<(System, Vec<usize>), Failure> {
-        let nodes = self.sparse_order(first)?;
+        let nodes = sparse_order(&self.terms, self.unknowns, first)?;
         let mut terms = Rows::default();
         for equation in 0..self.terms.len() {
             terms.push(self.terms.row(equation).map(|(k, x)| (nodes[k], x)));
         }
         let system = Elimination::new(Self { terms, ..self }).run(watch)?;
         Ok((system, nodes))
-    }
-
-    /// A node for each unknown, such that eliminating from the last node causes little fill.
-    fn sparse_order(&self, first: usize) -> Result<Vec<usize>, GaussianError> {
-        let size = self.unknowns;
-        let (starts, neighbours) = self.neighbours()?;
-        let graph = SymbolicSparseColMatRef::new_unsorted_checked(size, size, &starts, None, &neighbours);
-        let (mut order, mut ranks) = (vec![0_u32; size], vec![0_u32; size]);
-        let mut scratch = MemBuffer::new(amd::order_maybe_unsorted_scratch::<u32>(size, neighbours.len()));
-        let stack = MemStack::new(&mut scratch);
-        amd::order_maybe_unsorted(&mut order, &mut ranks, graph, amd::Control::default(), stack)
-            .map_err(|_| GaussianError::TooDense)?;
-        let (mut nodes, mut next) = (vec![0; size], [0, first]);
-        for unknown in order.into_iter().rev().map(|unknown| unknown as usize) {
-            let node = &mut next[usize::from(unknown >= first)];
-            nodes[unknown] = *node;
-            *node += 1;
-        }
-        Ok(nodes)
-    }
-
-    /// For each unknown, the earlier ones that share an equation with it.
-    fn neighbours(&self) -> Result<(Vec<u32>, Vec<u32>), GaussianError> {
-        let pairs: f64 = (0..self.terms.len()).map(|i| (self.terms.columns(i).len() as f64).powi(2)).sum();
-        reserve("conditioning", 1.5 * pairs.min((self.unknowns as f64).powi(2)))?;
-        let appearances = self.terms.transpose(self.unknowns);
-        let (mut starts, mut neighbours) = (vec![0], Vec::new());
-        let mut seen_by = vec![0; self.unknowns];
-        for unknown in 0..self.unknowns as u32 {
-            for &equation in appearances.columns(unknown as usize) {
-                for &other in self.terms.columns(equation as usize) {
-                    if other < unknown && std::mem::replace(&mut seen_by[other as usize], unknown) != unknown {
-                        neighbours.push(other);
-                    }
-                }
-            }
-            starts.push(u32::try_from(neighbours.len()).map_err(|_| GaussianError::TooDense)?);
-        }
-        Ok((starts, neighbours))
     }
 }
 
@@ -134,12 +90,12 @@ impl Elimination {
 
     fn run(mut self, watch: &Watch) -> Result<System, Failure> {
         let (mut system, mut unknowns) = (System::default(), Vec::new());
-        let (mut may_go_dense, mut checked) = (true, CHECK_EVERY);
+        let mut may_go_dense = true;
         watch.start("conditioning", self.equations.unknowns as u64);
         for node in (0..self.equations.unknowns).rev() {
             self.collect_unknowns(node, &mut unknowns);
             if may_go_dense && node >= LEAST_DENSE && unknowns.len() * DENSE_SHARE > node {
-                reserve("conditioning", 5.0 * (node as f64).powi(2))?;
+                reserve("conditioning", 2.5 * (node as f64).powi(2))?;
                 if let Some(head) = self.solve_densely(node + 1) {
                     system = head;
                     break;
@@ -147,10 +103,6 @@ impl Elimination {
                 may_go_dense = false;
             }
             self.eliminate(node, &unknowns)?;
-            if self.found.size() > checked {
-                checked = self.found.size() + CHECK_EVERY;
-                reserve("conditioning", 4.5 * checked as f64)?;
-            }
             watch.advance(1)?;
         }
         for i in (0..self.found.len()).rev() {

@@ -154,13 +154,6 @@ impl Factor {
         self.by_variable(&weights)
     }
 
-    /// How every mean moves when these variables' intercepts move by these amounts.
-    pub fn effects_of(&self, shifts: &[(VarId, f64)]) -> Vec<f64> {
-        let mut values = self.by_node(shifts);
-        self.system.forward(&mut values);
-        self.by_variable(&values)
-    }
-
     /// Σx: the covariance of every variable with a weighted sum of variables.
     pub fn covariance_times(&self, terms: &[(VarId, f64)]) -> Vec<f64> {
         let mut values = self.by_node(terms);

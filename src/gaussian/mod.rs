@@ -25,6 +25,7 @@ mod factor;
 mod front;
 mod loadings;
 mod moments;
+mod ordering;
 mod precision;
 mod recursion;
 mod reorder;

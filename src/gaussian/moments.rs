@@ -179,8 +179,8 @@ struct Member {
 /// Takes the recursion where it is cheaper, and the loadings otherwise.
 fn select(system: &System, pattern: &Rows, watch: &Watch) -> Result<Selected, Interrupted> {
     let steps = loadings::cost(system, pattern);
-    if steps.max(system.len()) > FEW_STEPS {
-        let pass = system.size() + pattern.entries();
+    let pass = system.size() + pattern.entries();
+    if system.len() > FEW_STEPS || steps > FEW_STEPS.max(RECURSION_HANDICAP * pass) {
         let budget = pass + (steps / RECURSION_HANDICAP).min(4 * pass + MOST_FILL);
         if let Some(selected) = recursion::select(system, pattern, budget, watch)? {
             return Ok(selected);

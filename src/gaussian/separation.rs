@@ -4,11 +4,6 @@ use std::collections::VecDeque;
 
 use crate::model::{Kind, Model, VarId};
 
-/// Whether `given` blocks every path between `a` and `b`.
-pub fn separated(model: &Model, a: &[VarId], b: &[VarId], given: &[VarId]) -> bool {
-    open_path(model, a, b, given).is_none()
-}
-
 /// A shortest path from `a` to `b` that `given` leaves open, found by Shachter's Bayes-ball.
 pub fn open_path(model: &Model, a: &[VarId], b: &[VarId], given: &[VarId]) -> Option<Vec<VarId>> {
     let (is_given, is_end) = (marks(model, given), marks(model, b));

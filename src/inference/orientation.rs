@@ -20,7 +20,7 @@ pub fn warning(model: &Model, causes: &[VarId], outcomes: &[VarId]) -> Option<St
 }
 
 /// The unoriented arcs on a path from a cause to an outcome that some orientation makes causal.
-pub fn doubtful_arcs(model: &Model, causes: &[VarId], outcomes: &[VarId]) -> Vec<(VarId, VarId)> {
+fn doubtful_arcs(model: &Model, causes: &[VarId], outcomes: &[VarId]) -> Vec<(VarId, VarId)> {
     if causes.is_empty() || model.unoriented().next().is_none() {
         return Vec::new();
     }

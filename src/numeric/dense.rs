@@ -21,11 +21,6 @@ pub fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
     MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
 }
 
-/// A copy of one of faer's matrices.
-pub fn to_matrix(matrix: MatRef<'_, f64>) -> DMatrix<f64> {
-    DMatrix::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)])
-}
-
 /// How to split a job of about `flops` operations. The split depends on the job alone, never on
 /// the number of threads, so that neither do the roundings.
 pub fn parallelism(flops: f64) -> Par {

@@ -2,6 +2,7 @@
 
 mod dependency;
 mod front;
+mod gaussian;
 mod learning;
 mod models;
 mod output;

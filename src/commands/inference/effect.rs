@@ -1,20 +1,24 @@
 //! `effect`: how much one variable moves another, with bootstrap intervals from data.
 
 use super::notes::{fitted, setting};
-use crate::commands::{Call, Command, Opt, Subject, Takes};
+use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
 use crate::error::{Error, Result};
 use crate::gaussian::GaussianError;
 use crate::inference::effect::{self, CausalEffect, Contrast};
 use crate::inference::{Solver, orientation};
+use crate::learning::{Resampling, bootstrap};
 use crate::model::{Domain, Model, Name, VarId};
 use crate::numeric::Watch;
+use crate::numeric::random::derive_seed;
 use crate::report::Report;
+use crate::sampling::diagnostics::Sorted;
 use crate::suggest;
 use crate::syntax::ast::{self, ExprKind, Span};
 
 pub const COMMAND: Command = Command {
     name: "effect",
     subject: Subject::Arc,
+    clauses: &[Keyword::From],
     options: &[
         Opt::new(
             "at",
@@ -39,6 +43,9 @@ pub const COMMAND: Command = Command {
     ..Command::BASE
 };
 
+/// The pairs of draws for one resample, whose own noise is far larger than theirs.
+const RESAMPLE_DRAWS: usize = 4000;
+
 fn run(call: &mut Call) -> Result<Report> {
     let (solver, (cause, outcome)) = (call.solver()?, call.arc());
     solver.require_causal("effect")?;
@@ -46,6 +53,9 @@ fn run(call: &mut Call) -> Result<Report> {
         return Err(
             Error::new("gbn::inference::own_effect", "`effect` needs two different variables").at(call.subject_span())
         );
+    }
+    if call.has_data() {
+        return from_data(call);
     }
     if let Some(option) = ["boot", "relearn", "level"].into_iter().find(|option| call.has(option)) {
         let error = Error::new("gbn::command::no_data", format!("`{option}` needs data to resample"));
@@ -160,4 +170,34 @@ fn value(written: &Written, domain: &Domain) -> Result<f64> {
         (Domain::Binary, _) => wrong("0 and 1"),
         (Domain::Continuous, _) => wrong("numbers"),
     }
+}
+
+/// The effect in the model as refitted, with its spread over resamples of the rows.
+fn from_data(call: &Call) -> Result<Report> {
+    let (seed, arc, watch) = (call.seed(), call.arc(), call.watch());
+    let resampling = Resampling { count: call.get("boot"), relearn: call.get("relearn"), seed: derive_seed(seed, 1) };
+    let (dataset, silent, at) = (call.dataset()?, watch.silent(), read_at(call)?);
+    let total = |model: &Model| {
+        let values = compared(at.as_deref(), model.domain(arc.0))?;
+        Ok(per_unit(model, arc, values, RESAMPLE_DRAWS, seed, &silent)?.total.value)
+    };
+    let resampled = bootstrap(call.model()?, &dataset, resampling, watch, |model| Some(total(model)))?;
+    let report = report(call, &resampled.estimate)?;
+    let totals = resampled.values.into_iter().collect::<Result<Vec<f64>>>()?;
+    let sorted = Sorted::new(&totals);
+    let (count, tail) = (totals.len() as f64, (1.0 - call.get::<f64>("level")) / 2.0);
+    let mean = totals.iter().sum::<f64>() / count;
+    let variance = totals.iter().map(|total| (total - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    let how = if call.get("relearn") { "relearned" } else { "refitted" };
+    Ok(report
+        .value("se", variance.sqrt())
+        .value("ci_lower", sorted.quantile(tail))
+        .value("ci_upper", sorted.quantile(1.0 - tail))
+        .value("share_zero", totals.iter().filter(|&&total| total == 0.0).count() as f64 / count)
+        .note(format!(
+            "the model was {how} on `{}` and on {} of its rows",
+            dataset.label(),
+            suggest::count(totals.len(), "resample")
+        ))
+        .notes(resampled.notes))
 }

@@ -11,6 +11,7 @@ use crate::model::VarId;
 use crate::numeric::dense::Cholesky;
 use crate::report::figure::HeatMap;
 use crate::report::{Figure, Report};
+use crate::suggest;
 
 /// The option that picks the matrix.
 pub const MATRIX: Opt = Opt::new(
@@ -82,16 +83,21 @@ fn is_inverse(call: &Call) -> bool {
 /// Adds the matrix that was asked for, from the covariance or the precision as that needs.
 fn with_matrix(call: &Call, report: Report, variables: &[VarId], mut matrix: DMatrix<f64>) -> Result<Report> {
     let (kind, names) = (call.get("matrix"), call.model()?.names(variables.iter().copied()));
-    let (title, sign) = if is_inverse(call) { ("partial correlation", -1.0) } else { ("correlation", 1.0) };
+    let (title, sign) = if is_inverse(call) { ("Partial correlations", -1.0) } else { ("Correlations", 1.0) };
+    let title = format!("{title}{}", circumstances(call)?);
     let figure = call.wants_figure().then(|| {
         let mut scaled = matrix.clone();
         standardise(&mut scaled, sign);
-        Figure::new(format!("The {title}s"), HeatMap::new(title, names.iter().map(|name| name.as_str()), &scaled))
+        let legend = if is_inverse(call) { "partial correlation" } else { "correlation" };
+        Figure::new(title, HeatMap::new(legend, names.iter().map(|name| name.as_str()), &scaled))
     });
+    let mut note = None;
     if matches!(kind, "correlation" | "partial") {
         standardise(&mut matrix, sign);
+        let constant: Vec<_> = (0..names.len()).filter(|&k| matrix[(k, k)].is_nan()).map(|k| &names[k]).collect();
+        note = (!constant.is_empty()).then(|| format!("a constant has no correlation: {}", suggest::names(constant)));
     }
-    Ok(report.matrix(kind, names, matrix).figure(figure))
+    Ok(report.matrix(kind, names, matrix).figure(figure).notes(note))
 }
 
 /// Scales to a unit diagonal, with `sign` on the other cells. A row with 0 there is undefined.

@@ -1,13 +1,13 @@
 //! The table of marginals and its figure, for every command that gives one.
 
-use crate::commands::sampling::tables::{levels_table, marginals_table};
+use crate::commands::sampling::tables::diagnosed;
 use crate::commands::{Call, Opt, Takes};
 use crate::error::{Error, Result};
 use crate::gaussian::Factor;
 use crate::model::{Model, Name, VarId};
 use crate::numeric::distributions::normal_quantile;
 use crate::output::number::significant;
-use crate::report::figure::{Bars, Interval, Intervals, Plot};
+use crate::report::figure::{Interval, Intervals, Plot};
 use crate::report::{Figure, Report, Table};
 use crate::sampling::{Marginal, Summary};
 
@@ -16,6 +16,9 @@ pub const LEVEL: Opt = Opt::new("level", Takes::Fraction, "the probability betwe
 
 /// Up to this many variables get a density each.
 const DENSITIES: usize = 12;
+
+/// Standard deviations that differ by more than this factor cannot share an axis.
+const WIDE_SCALES: f64 = 20.0;
 
 /// The variables that the call names, or else all but those in `fixed`.
 pub(super) fn chosen(call: &Call, fixed: impl Iterator<Item = (VarId, f64)>) -> Result<Vec<VarId>> {
@@ -85,9 +88,34 @@ impl Normals {
             };
             return Figure::new(title, self.names.iter().enumerate().map(density).collect::<Vec<_>>());
         }
-        let rows = Intervals::new(axis(self.level), self.names.iter().map(Name::as_str));
-        let rows = before.iter().fold(rows, |rows, before| rows.series(labels[0], before.intervals()));
-        Figure::new(title, rows.series(if before.is_some() { labels[1] } else { "" }, self.intervals()))
+        let Some(before) = before else {
+            let rows = Intervals::new(axis(self.level), self.names.iter().map(Name::as_str));
+            return Figure::new(title, rows.series("", self.intervals()));
+        };
+        Figure::new(title, self.changes_from(before, labels)).caption("The variables that moved most come first.")
+    }
+
+    /// Both states' intervals, in the earlier one's standard units if the scales differ widely.
+    fn changes_from(&self, before: &Self, labels: [&str; 2]) -> Intervals {
+        let unit = |k: usize| if before.sds[k] > 0.0 { before.sds[k] } else { 1.0 };
+        let shift = |k: usize| (self.means[k] - before.means[k]).abs() / unit(k);
+        let mut order = Vec::from_iter(0..self.names.len());
+        order.sort_by(|&a, &b| shift(b).total_cmp(&shift(a)));
+        let units = order.iter().map(|&k| unit(k));
+        let is_scaled = units.clone().fold(0.0, f64::max) > WIDE_SCALES * units.fold(f64::INFINITY, f64::min);
+        let series = |state: &Self| {
+            let intervals: Vec<Interval> = state.intervals().collect();
+            let place = |&k: &usize| {
+                let Interval { centre, lower, upper } = intervals[k];
+                let scale = |x: f64| if is_scaled { (x - before.means[k]) / unit(k) } else { x };
+                Interval { centre: scale(centre), lower: scale(lower), upper: scale(upper) }
+            };
+            order.iter().map(place).collect::<Vec<_>>()
+        };
+        let scale = if is_scaled { format!(", in {0} sds from the {0} mean", labels[0]) } else { String::new() };
+        let rows = Intervals::new(axis(self.level) + &scale, order.iter().map(|&k| self.names[k].as_str()));
+        let rows = rows.series(labels[0], series(before)).series(labels[1], series(self));
+        if is_scaled { rows.reference(0.0) } else { rows }
     }
 }
 
@@ -95,18 +123,18 @@ impl Normals {
 pub(super) fn sampled_report(call: &Call, title: &str, summary: &Summary) -> Result<Report> {
     let model = call.model()?;
     let level = call.get("level");
-    let mut report = Report::new(format!("{title}, by sampling"));
-    let tables = [marginals_table(model.variables(), summary, Some(level)), levels_table(model.variables(), summary)];
-    report.tables.extend(tables.into_iter().filter(|table| table.rows() > 0));
+    let report = diagnosed(format!("{title}, by sampling"), model.variables(), summary, Some(level));
     Ok(report.figure(call.wants_figure().then(|| sampled_figure(model, title, summary, level))))
 }
 
 fn sampled_figure(model: &Model, title: &str, summary: &Summary, level: f64) -> Figure {
     if summary.marginals.is_empty() {
-        let bar = |&(variable, level, ref found): &(VarId, usize, Marginal)| {
-            (super::notes::setting(model, variable, level as f64), found.mean)
+        let panel = |rows: &[(VarId, usize, Marginal)]| {
+            let levels = model.domain(rows[0].0).levels();
+            let heights = rows.iter().map(|(_, level, found)| (levels[*level].as_str(), found.mean));
+            Plot::levels(model.name(rows[0].0).as_str(), "probability", heights)
         };
-        return Figure::new(title, Bars::new("probability", summary.levels.iter().map(bar)));
+        return Figure::new(title, summary.levels.chunk_by(|a, b| a.0 == b.0).map(panel).collect::<Vec<_>>());
     }
     let names = summary.marginals.iter().map(|(variable, _)| model.name(*variable).as_str());
     let intervals = summary.marginals.iter().map(|(_, found)| Interval {
