@@ -3,10 +3,10 @@
 use std::error::Error;
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
-use wait4::Wait4;
+use wait4::{ResUse, Wait4};
 
 use crate::cases::{Case, Interface};
 use crate::inputs::observed;
@@ -18,6 +18,8 @@ const GBN: &str = env!("CARGO_BIN_EXE_gbn");
 /// A case is repeated until it has had this many seconds or runs, and the fastest run counts.
 const ENOUGH_SECONDS: f64 = 0.3;
 const ENOUGH_RUNS: usize = 5;
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// What one run cost.
 #[derive(Clone, Copy)]
@@ -64,13 +66,26 @@ fn run(case: &Case, folder: &Path) -> Result<Cost> {
         .stdout(Stdio::null())
         .stderr(File::create(&errors)?);
     let start = Instant::now();
-    let used = command.spawn()?.wait4()?;
+    let used = wait(command.spawn()?, start)?;
     let seconds = start.elapsed().as_secs_f64();
     if !used.status.success() {
         let errors = fs::read_to_string(errors)?;
         return Err(errors.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or("failed").into());
     }
     Ok(Cost { seconds, megabytes: used.rusage.maxrss as f64 / 1e6 })
+}
+
+/// Polls often enough to err by about 1%, and ends a run that takes too long.
+fn wait(mut child: Child, start: Instant) -> Result<ResUse> {
+    while start.elapsed() < PATIENCE {
+        match child.try_wait4()? {
+            Some(used) => return Ok(used),
+            None => std::thread::sleep(start.elapsed() / 100),
+        }
+    }
+    child.kill()?;
+    child.wait()?;
+    Err(format!("stopped after {} s", PATIENCE.as_secs()).into())
 }
 
 /// Runs `script.gbn` through the library.

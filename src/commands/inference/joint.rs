@@ -2,15 +2,16 @@
 
 use nalgebra::DMatrix;
 
-use super::marginals::{LEVEL, Normals, chosen, sampled_report, too_many_sampled};
+use super::marginals::{LEVEL, Normals, chosen, sampled_report};
 use super::notes::{circumstances, qualify};
 use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gaussian::{Factor, GaussianError};
 use crate::model::VarId;
 use crate::numeric::dense::Cholesky;
 use crate::report::figure::HeatMap;
 use crate::report::{Figure, Report};
+use crate::sampling::COVARIANCE_LIMIT;
 use crate::suggest;
 
 /// The option that picks the matrix.
@@ -62,9 +63,17 @@ pub fn report_joint(call: &Call, summary: String, joint: &Factor, variables: &[V
 
 fn sampled(call: &Call, title: &str, variables: &[VarId]) -> Result<Report> {
     let (solver, model) = (call.solver()?, call.model()?);
+    let numeric: Vec<VarId> = variables.iter().copied().filter(|&v| model.domain(v).levels().is_empty()).collect();
+    let refusal = Error::new(
+        "gbn::limit::sampled_joint",
+        format!("a sampled joint holds from 1 to {COVARIANCE_LIMIT} numeric variables"),
+    )
+    .help("name some, as in `joint A, B`; `query` covers any number, and categories too");
+    if !(1..=COVARIANCE_LIMIT).contains(&numeric.len()) {
+        return Err(refusal);
+    }
     let mut summary = solver.sampled(call.question(), call.watch())?.marginals(variables, call.get("level"))?;
-    let numeric: Vec<VarId> = summary.marginals.iter().map(|(variable, _)| *variable).collect();
-    let mut matrix = summary.covariance.take().filter(|matrix| !matrix.is_empty()).ok_or_else(too_many_sampled)?;
+    let mut matrix = summary.covariance.take().ok_or(refusal)?;
     if is_inverse(call) {
         let singular = |index: usize| GaussianError::Singular { variable: model.name(numeric[index]).clone() };
         let root = Cholesky::new(matrix.clone()).map_err(|fault| singular(fault.index))?;

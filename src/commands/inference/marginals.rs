@@ -2,7 +2,7 @@
 
 use crate::commands::sampling::tables::diagnosed;
 use crate::commands::{Call, Opt, Takes};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gaussian::Factor;
 use crate::model::{Model, Name, VarId};
 use crate::numeric::distributions::normal_quantile;
@@ -143,12 +143,6 @@ fn sampled_figure(model: &Model, title: &str, summary: &Summary, level: f64) -> 
         upper: found.upper,
     });
     Figure::new(title, Intervals::new(axis(level), names).series("", intervals))
-}
-
-/// The error for a matrix over more sampled variables than a summary keeps.
-pub(super) fn too_many_sampled() -> Error {
-    Error::new("gbn::limit::sampled_joint", "a sampled joint holds from 1 to 200 numeric variables")
-        .help("name the variables, as in `joint A, B`; categories have no covariance")
 }
 
 fn percent(level: f64) -> String {

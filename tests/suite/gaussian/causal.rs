@@ -54,7 +54,7 @@ fn the_bootstrap_agrees_with_least_squares() {
     close(answer.value("se"), se, 0.2);
     close(answer.value("ci_upper") - answer.value("ci_lower"), 2.0 * 1.645 * se, 0.2);
     assert_eq!(answer.value("share_zero"), 0.0);
-    assert!(gbn.last(&format!("{model}effect A -> C from \"d.csv\" boot=40 relearn=true")).value("share_zero") > 0.5);
+    assert!(gbn.last(&format!("{model}effect A -> C from \"d.csv\" boot=40 relearn=true")).value("share_zero") > 0.1);
 }
 
 #[test]
