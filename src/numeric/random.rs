@@ -111,20 +111,20 @@ impl Indices {
 #[inline(always)]
 fn scale_halves<S: Simd>(simd: S, generators: &mut Generators, count: u32, out: &mut [[u32; 2 * LANES]]) {
     const LOW: u64 = u32::MAX as u64;
-    let mut state = generators.map(|words| u64x8::load_array(simd, words));
+    let mut state = load(simd, generators);
     for indices in out {
         let bits = xoshiro(&mut state);
         let (low, high) = ((bits & LOW) * u64::from(count), (bits >> 32) * u64::from(count));
         let both: u32x16<S> = ((low >> 32) | (high & !LOW)).bitcast();
         both.store_array(indices);
     }
-    *generators = state.map(|words| words.to_array());
+    store(state, generators);
 }
 
 /// Radii and angles are separate passes, since short loops overlap better in the processor.
 #[inline(always)]
 fn box_muller<S: Simd>(simd: S, generators: &mut Generators, block: &mut [f64; BLOCK]) {
-    let mut state = generators.map(|words| u64x8::load_array(simd, words));
+    let mut state = load(simd, generators);
     let (first, second) = block.split_at_mut(BLOCK / 2);
     let (first, second) = (first.as_chunks_mut().0, second.as_chunks_mut().0);
     for radius in first.iter_mut() {
@@ -137,7 +137,24 @@ fn box_muller<S: Simd>(simd: S, generators: &mut Generators, block: &mut [f64; B
         (radius * cos).store_array(x);
         (radius * sin).store_array(y);
     }
-    *generators = state.map(|words| words.to_array());
+    store(state, generators);
+}
+
+// Vector code calls only what is sure to be inlined, which `array::map` and `from_bits` are not: a
+// function left out of line is compiled without the vector instructions.
+#[inline(always)]
+fn load<S: Simd>(simd: S, [a, b, c, d]: &Generators) -> [u64x8<S>; 4] {
+    [(*a).simd_into(simd), (*b).simd_into(simd), (*c).simd_into(simd), (*d).simd_into(simd)]
+}
+
+#[inline(always)]
+fn store<S: Simd>([a, b, c, d]: [u64x8<S>; 4], generators: &mut Generators) {
+    *generators = [*a, *b, *c, *d];
+}
+
+#[inline(always)]
+fn float<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
+    bits.bitcast()
 }
 
 /// One step of xoshiro256++ (Blackman and Vigna 2021) in each lane.
@@ -158,7 +175,7 @@ fn xoshiro<S: Simd>([a, b, c, d]: &mut [u64x8<S>; 4]) -> u64x8<S> {
 /// A uniform number in [1, 2) from the top 52 bits.
 #[inline(always)]
 fn one_to_two<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
-    f64x8::from_bits((bits >> 12) | 1f64.to_bits())
+    float((bits >> 12) | 1f64.to_bits())
 }
 
 /// With x = 2ᵉm and m within √2 of 1, ln x = e ln 2 + 2 atanh((m − 1)/(m + 1)).
@@ -173,9 +190,9 @@ fn ln<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
         }
         series
     };
-    let bits = x.to_bits() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let exponent = f64x8::from_bits((bits >> 52) | TWO_52.to_bits()) - (TWO_52 + 1023.0);
-    let m = f64x8::from_bits((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
+    let bits = x.bitcast::<u64x8<S>>() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let exponent = float((bits >> 52) | TWO_52.to_bits()) - (TWO_52 + 1023.0);
+    let m = float((bits & ((1 << 52) - 1)) + FRAC_1_SQRT_2.to_bits());
     let s = (m - 1.0) / (m + 1.0);
     s.mul_add_precise(polynomial(simd, s * s, &ATANH), exponent * LN_2)
 }
@@ -194,7 +211,7 @@ fn direction<S: Simd>(simd: S, bits: u64x8<S>) -> (f64x8<S>, f64x8<S>) {
     let angle = (one_to_two(bits) - 1.5) * FRAC_PI_2;
     let sin = angle * polynomial(simd, angle * angle, &SINE);
     let cos = (-sin).mul_add_precise(sin, 1.0).sqrt();
-    let cos = f64x8::from_bits(cos.to_bits() ^ (bits << 63));
+    let cos = float(cos.bitcast::<u64x8<S>>() ^ (bits << 63));
     let swap = (bits & 2).simd_eq(0);
     (swap.select(sin, cos), swap.select(cos, sin))
 }

@@ -133,7 +133,11 @@ impl<P: Place, const W: usize> Rows<P, W> {
 impl<P: Place, const W: usize> Row<P, W> {
     #[inline(always)]
     fn update<const L: usize>(&self, further: &[Terms<P, 2>], z: [f64; L], state: &mut [[f64; L]]) {
-        let mut sums = [z.map(|z| self.intercept + self.sd * z), [-0.0; L]];
+        // Adding to −0 changes nothing, so the compiler drops that addition.
+        let mut sums = [z, [-0.0; L]];
+        for sum in &mut sums[0] {
+            *sum = self.intercept + self.sd * *sum;
+        }
         self.first.add_to(&mut sums, state);
         let (start, pairs) = (self.further as usize, self.pairs.index());
         if pairs > 0 {
@@ -141,7 +145,9 @@ impl<P: Place, const W: usize> Row<P, W> {
                 terms.add_to(&mut sums, state);
             }
         }
-        state[self.place.index()] = std::array::from_fn(|lane| sums[0][lane] + sums[1][lane]);
+        for (lane, value) in state[self.place.index()].iter_mut().enumerate() {
+            *value = sums[0][lane] + sums[1][lane];
+        }
     }
 }
 
@@ -160,8 +166,8 @@ impl<P: Place, const N: usize> Terms<P, N> {
     fn add_to<const L: usize>(&self, sums: &mut [[f64; L]; 2], state: &[[f64; L]]) {
         for k in 0..N {
             let values = state[self.places[k].index()];
-            for (sum, value) in sums[k % 2].iter_mut().zip(values) {
-                *sum += self.coefs[k] * value;
+            for (lane, sum) in sums[k % 2].iter_mut().enumerate() {
+                *sum += self.coefs[k] * values[lane];
             }
         }
     }
