@@ -1,0 +1,123 @@
+//! The same table, as different programs and people save it.
+
+use gbn::data::Dataset;
+use gbn::numeric::Watch;
+
+use crate::support::{Gbn, close, fixture};
+
+const CLEAN: &str = "Age,Weight,Größe\n30,1234.5,f\n41,-0.25,m\n52,70.75,f\n28,81,m\n66,,f\n35,12.5,m\n47,3,f\n";
+
+fn each_line(change: impl Fn(usize, &str) -> String) -> String {
+    CLEAN.lines().enumerate().map(|(at, line)| change(at, line) + "\n").collect()
+}
+
+fn contents(bytes: &[u8]) -> String {
+    let gbn = Gbn::new().file("t.csv", bytes);
+    let frame = Dataset::open(gbn.path("t.csv")).frame(None, &Watch::default());
+    format!("{:?}", frame.map(|frame| frame.columns))
+}
+
+#[test]
+fn every_spelling_gives_the_same_table() {
+    let german = CLEAN.replace(',', ";").replace('.', ",");
+    let spellings = [
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.trim_end().into(),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', ";"),
+        CLEAN.replace(',', " , "),
+        CLEAN.replace('-', "−"),
+        CLEAN.replace('ö', "o\u{308}"),
+        CLEAN.replace("1234.5", "\"1,234.5\""),
+        CLEAN.replace("1234.5", "1.2345E+03"),
+        CLEAN.replace(",,", ",NA,"),
+        CLEAN.replace(",,", ",.,"),
+        CLEAN.replace(",,", ",NaN,"),
+        CLEAN.replace("41,", "\n  \n,,\n41,"),
+        CLEAN.replacen('\n', "\nyears,kg,\n", 1),
+        format!("\u{feff}{CLEAN}"),
+        format!("Wave 2\n{CLEAN}"),
+        format!("Wave 2, all sites,\n,,\n{CLEAN}"),
+        format!("Exported,2024-01-01\nRows,7\n\n{CLEAN}"),
+        format!("Person,Body,Body\n{CLEAN}"),
+        format!("```csv\n{CLEAN}```\n"),
+        format!("{CLEAN}Total,1401.5,\n"),
+        format!("sep=;\n{german}"),
+        german.replace("1234,5", "1.234,5"),
+        german.replace("1234,5", "1\u{a0}234,5"),
+        german,
+        each_line(|_, line| format!("{line},")),
+        each_line(|_, line| format!("\"{}\"", line.replace(',', "\",\""))),
+        each_line(|at, line| if at == 0 { format!("\"\",{line}") } else { format!("\"{at}\",{line}") }),
+        each_line(|at, line| if at == 0 { line.into() } else { format!("r{at},{line}") }),
+    ];
+    let expected = contents(CLEAN.as_bytes());
+    assert!(expected.contains("[1234.5, -0.25, 70.75, 81.0, NaN, 12.5, 3.0]"), "{expected}");
+    for text in spellings {
+        assert_eq!(contents(text.as_bytes()), expected, "{text}");
+    }
+    let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(contents(&utf16), expected);
+}
+
+#[test]
+fn text_keeps_its_separators_and_quotes() {
+    let found = contents(b"note,x\n\"a, \"\"b\"\"\",1\n\"two\nlines\",2\n5'10\",3\n'=1+1,4\n");
+    assert!(found.contains(r#"["5'10\"", "=1+1", "a, \"b\"", "two lines"]"#), "{found}");
+}
+
+#[test]
+fn names_may_be_whole_numbers_and_one_column_may_have_decimal_commas() {
+    assert!(contents(b"4,81\n1.5,2\n2.5,3\n").contains(r#"name: "81", values: [2.0, 3.0]"#));
+    assert!(contents(b"x\n1,5\n2,25\n-3,5\n").contains("[1.5, 2.25, -3.5]"));
+}
+
+#[test]
+fn a_faulty_file_is_an_error_that_says_where() {
+    let cases: [(Vec<u8>, &str); 10] = [
+        (CLEAN.replace("81", "8l").into(), "line 5, column `Weight`: `8l` is not a number"),
+        (CLEAN.replace("1234.5", "Inf").replacen("Inf", "1e999", 1).into(), "line 2, column `Weight`"),
+        (CLEAN.replace("52,", "52,,").into(), "line 4: the row has 4 cells where the header has 3"),
+        (CLEAN.replace("47,3,f", "47,3").into(), "line 8: the row has 2 cells"),
+        (CLEAN.replace("28,", "\"28,").into(), "line 5: the row does not end"),
+        (b"a,b\n\"1,234\",1\n5,2\n".into(), "line 2: the comma in `1,234` may mark decimals or thousands"),
+        (b"1.5,2\n2.5,3\n".into(), "the columns have no names"),
+        (b"Gr\xf6\xdfe\n1\n".into(), "not UTF-8"),
+        (b"a,b\n".into(), "no rows"),
+        (b"".into(), "is empty"),
+    ];
+    for (bytes, words) in cases {
+        Gbn::new().file("t.csv", bytes).error("describe \"t.csv\"").mentions("t.csv").mentions(words);
+    }
+    Gbn::new().file("table.csv", CLEAN).error("describe \"tabel.csv\"").mentions("did you mean `table.csv`");
+}
+
+#[test]
+fn a_large_file_reads_the_same_on_any_number_of_threads() {
+    // `late` turns to text far below the first rows, and `note` has line breaks wherever a chunk may end.
+    let row = |at: usize| format!("{at},{},\"n{}\n.\",{}\r\n", at as f64 / 7.0, at % 3, if at < 20_000 { "1" } else { "x" });
+    let text = "a,b,note,late\r\n".to_owned() + &(0..40_000).map(row).collect::<String>();
+    let gbn = Gbn::new().file("t.csv", &text).file("bad.csv", text.replace("\n39000,", "\n39OOO,"));
+    let script = "describe \"t.csv\"; a <- linear(); fit \"t.csv\"";
+    let [one, three] = ["1", "3"].map(|threads| gbn.run_with(script, &["--format", "json", "--threads", threads]));
+    assert_eq!(one.stdout, three.stdout);
+    let [described, fitted] = &one.answers()[..] else { panic!("{one:?}") };
+    assert_eq!(described.column("levels", "rows"), [13_334.0, 13_333.0, 13_333.0, 20_000.0, 20_000.0]);
+    close(described.cell("columns", &["b"], "mean"), 39_999.0 / 14.0, 1e-13);
+    close(fitted.cell("conditionals", &["a"], "noise"), 40_000.0 * 40_001.0 / 12.0, 1e-13);
+    gbn.error("a <- linear(); fit \"bad.csv\"").mentions("line 78002");
+}
+
+#[test]
+fn workbooks_are_read_by_sheet() {
+    let gbn = Gbn::new().file("v.xlsx", std::fs::read(fixture("visits.xlsx")).unwrap()).file("not.xlsx", CLEAN);
+    let first = gbn.last("describe \"v.xlsx\"");
+    assert_eq!(first.texts("columns", "variable"), ["Age", "Weight", "Sex", "Seen"]);
+    assert_eq!(first.texts("levels", "level"), ["f", "m", "2024-01-05", "2024-02-01"]);
+    close(first.cell("columns", &["Weight"], "mean"), 212.75 / 3.0, 1e-15);
+    gbn.error("data D = \"v.xlsx\" sheet=\"Visit 2\"; describe D").mentions("line 5").mentions("#DIV/0!");
+    assert_eq!(gbn.last("data D = \"v.xlsx\" sheet=3 na=[\"#DIV/0!\"]; describe D").value("rows"), 7.0);
+    gbn.error("data D = \"v.xlsx\" sheet=Visit").mentions("`Visit 1`");
+    gbn.error("describe \"not.xlsx\"").mentions("not a readable workbook");
+}

@@ -1,0 +1,69 @@
+//! Damaged tables give an answer or an error, never a panic. Set `GBN_FUZZ_SECONDS` for a longer run.
+
+use gbn::data::{Dataset, Options};
+use gbn::model::{Family, Kind, Law, Model, Parts, Variable};
+use gbn::numeric::Watch;
+use gbn::numeric::random::{Stream, stream};
+use gbn::regression::{Settings, fit_dataset};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use crate::support::Gbn;
+
+const ROUNDS: u64 = 1500;
+const TABLES: [&str; 5] = [
+    "a,b,c\n1.5,2,f\n-3.25,NA,m\n4,1e3,f\n0.125,7,m\n9,8,f\n2,6,m\n5,1,m\n",
+    "Title;;\r\n;;\r\na;b;c\r\n1,5;2;\"x;y\"\r\n2,5;1.234,5;z\r\n;7;z\r\n8;3;z\r\nTotal;1;\r\n",
+    "\"\",a,b\na,4,2\nb,2,3\nmean,1,2\n",
+    ".imp,.id,a,b,c\n0,1,,2,1\n1,1,1,2,1\n1,2,3,1,0\n1,3,4,7,1\n1,4,2,2,0\n2,1,2,2,1\n2,2,3,1,0\n2,3,4,7,0\n2,4,2,2,1\n",
+    "a\tb\tc\n1\t2\t0\n3\t\t1\n\t6\t1\n7\t1\t0\n2\t9\t\n4\t4\t1\n6\t3\t0\n5\t8\t1\n",
+];
+const PIECES: [&str; 22] = [
+    ",", ";", "\t", "\n", "\r", "\"", "\"\"", " ", ".", "-", "e", "0", "NA", "1e308", "1e-320", "é", "\u{feff}", "'", "#", "a", "−",
+    "99999999999999999999",
+];
+
+fn damaged(rng: &mut Stream) -> Vec<u8> {
+    let mut bytes = TABLES.choose(rng).unwrap().as_bytes().to_vec();
+    for _ in 0..rng.random_range(1..6) {
+        let start = rng.random_range(0..=bytes.len());
+        let end = bytes.len().min(start + [0, 1, 2, 30].choose(rng).unwrap());
+        let piece = match rng.random_range(0..8) {
+            0 => vec![rng.random()],
+            1 => bytes[start..end].repeat(3),
+            2 | 3 => Vec::new(),
+            _ => PIECES.choose(rng).unwrap().as_bytes().to_vec(),
+        };
+        bytes.splice(start..end, piece);
+    }
+    bytes
+}
+
+#[test]
+fn damaged_tables_never_panic() {
+    let seconds = std::env::var("GBN_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+let start = std::time::Instant::now();
+    let law = |name, family, parents: &[usize]| (Variable::continuous(name), Law::Unfitted { family, parents: parents.to_vec() });
+    let laws = [law("a", Family::Linear, &[]), law("b", Family::Linear, &[0]), law("c", Family::Logistic, &[])];
+    let models = [2, 3].map(|count| Model::new(Parts::from_laws(Kind::Gbn, laws[..count].to_vec())).unwrap());
+    let (gbn, watch, mut fitted) = (Gbn::new(), Watch::default(), 0);
+    for round in (0..).take_while(|&round| round < ROUNDS || start.elapsed().as_secs() < seconds) {
+        let bytes = damaged(&mut stream(1, round));
+        gbn.write("t.csv", &bytes);
+        let options = Options { covariance_rows: bytes.starts_with(b"\"").then_some(50.0), ..Options::default() };
+        let dataset = Dataset::with(gbn.path("t.csv"), options);
+        let attempt = std::panic::AssertUnwindSafe(|| {
+            if let Ok(frame) = dataset.frame(None, &watch) {
+                assert!(frame.columns.iter().all(|column| column.values.len() == frame.rows && column.present().all(f64::is_finite)));
+            }
+            dataset.observations(None, &watch).ok();
+            let model = &models[usize::from(round % 8 == 0)];
+            let fit = fit_dataset(model, &dataset, &Settings { inference: true, ..Settings::default() }, &watch).ok()?;
+            assert!(!fit.loglik.is_nan());
+            Some(())
+        });
+        let outcome = std::panic::catch_unwind(attempt).unwrap_or_else(|_| panic!("on {:?}", String::from_utf8_lossy(&bytes)));
+        fitted += u64::from(outcome.is_some());
+    }
+    assert!(fitted > ROUNDS / 20, "only {fitted} tables could be fitted");
+}
