@@ -161,6 +161,19 @@ impl Column {
             .collect()
     }
 
+    /// Makes each different number a level.
+    pub(super) fn number_levels(&mut self) {
+        let (mut codes, mut levels) = (FxHashMap::default(), Vec::new());
+        for value in self.values.iter_mut().filter(|value| !value.is_nan()) {
+            let number = *value + 0.0;
+            *value = *codes.entry(number.to_bits()).or_insert_with(|| {
+                levels.push(Name::from(number.to_string()));
+                (levels.len() - 1) as f64
+            });
+        }
+        self.levels = Some(levels.into());
+    }
+
     /// Keeps each level that occurs once, in order: numbers by value, then text by its letters.
     pub fn tidy_levels(&mut self) {
         let Some(old) = &self.levels else { return };

@@ -10,6 +10,7 @@ mod matrix;
 mod moments;
 mod options;
 mod read;
+mod shape;
 mod table;
 
 pub use column::{Column, Flaw};

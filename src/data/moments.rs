@@ -143,6 +143,9 @@ impl Sums {
 /// Σ (value − origin), in independent lanes so that the additions overlap.
 fn sum_from(values: &[f64], origin: f64) -> f64 {
     let (groups, rest) = values.as_chunks::<8>();
-    let lanes = groups.iter().fold([0.0; 8], |lanes, group| std::array::from_fn(|k| lanes[k] + (group[k] - origin)));
+    let mut lanes = [0.0; 8];
+    for group in groups {
+        lanes.iter_mut().zip(group).for_each(|(lane, value)| *lane += value - origin);
+    }
     lanes.iter().sum::<f64>() + rest.iter().map(|value| value - origin).sum::<f64>()
 }

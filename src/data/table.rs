@@ -10,7 +10,8 @@ use super::read::cell::is_text;
 use super::read::chunks::{self, Chunk};
 use super::read::layout::Layout;
 use super::read::source::Source;
-use super::{Column, DataError, Formula, Frame, Logs, Options};
+use super::shape::Step;
+use super::{DataError, Formula, Frame, Logs, Options};
 use crate::model::{Domain, Name};
 use crate::numeric::Watch;
 
@@ -26,12 +27,6 @@ pub struct Output {
     pub log: bool,
 }
 
-/// A formula with the slots of its inputs.
-struct Step<'a> {
-    formula: &'a Formula,
-    slots: Vec<usize>,
-}
-
 pub struct Table<'a> {
     pub source: Source<'a>,
     pub layout: Layout,
@@ -39,9 +34,11 @@ pub struct Table<'a> {
     /// The `.imp` column.
     pub copy: Option<Output>,
     /// For each field, whether it is text whatever it holds.
-    declared: Vec<Option<bool>>,
-    derived: Vec<Step<'a>>,
-    filter: Option<Step<'a>>,
+    pub declared: Vec<Option<bool>>,
+    pub derived: Vec<Step<'a>>,
+    /// The slots of the derived columns that are categories in the end. Formulas see them as numbers.
+    pub derived_categories: Vec<usize>,
+    pub filter: Option<Step<'a>>,
 }
 
 /// What a pass does with the blocks of a table.
@@ -59,7 +56,9 @@ impl<'a> Table<'a> {
         let file = label(source.path());
         let mut names: Vec<Name> = layout.fields.iter().map(|field| field.name.clone()).collect();
         let mut declared = vec![None; names.len()];
-        for field in Matcher::new(&names).find_all(&options.categorical, &file)? {
+        let is_derived = |name: &Name| options.derived.iter().any(|derived| derived.0 == *name);
+        let (late, early): (Vec<Name>, Vec<Name>) = options.categorical.iter().cloned().partition(is_derived);
+        for field in Matcher::new(&names).find_all(&early, &file)? {
             declared[field] = Some(true);
         }
         let mut step = |formula: &'a Formula, names: &[Name]| -> Result<Step<'a>, DataError> {
@@ -82,7 +81,9 @@ impl<'a> Table<'a> {
             slot,
             log: false,
         });
-        let mut table = Self { source, layout, outputs: Vec::new(), copy, declared, derived, filter };
+        let derived_categories = Matcher::new(&names).find_all(&late, &file)?;
+        let mut table =
+            Self { source, layout, outputs: Vec::new(), copy, declared, derived, derived_categories, filter };
         table.outputs = table.choose_outputs(&names, options)?;
         Ok(table)
     }
@@ -100,7 +101,7 @@ impl<'a> Table<'a> {
             .collect();
         matcher.find_all(&options.exclude, &file)?.into_iter().for_each(|slot| gone[slot] = true);
         slots.retain(|&slot| !std::mem::replace(&mut gone[slot], true));
-        let logged = match &options.logs {
+        let mut logged = match &options.logs {
             Logs::None => Vec::new(),
             Logs::Of(columns) => matcher.find_all(columns, &file)?,
             Logs::All => slots
@@ -109,7 +110,8 @@ impl<'a> Table<'a> {
                 .filter(|&slot| !self.is_text(slot) && !has_identifier_name(&names[slot]))
                 .collect(),
         };
-        let output = |slot: usize| match logged.contains(&slot) {
+        logged.sort_unstable();
+        let output = |slot: usize| match logged.binary_search(&slot).is_ok() {
             true => Output { name: format!("log_{}", names[slot]).into(), slot, log: true },
             false => Output { name: names[slot].clone(), slot, log: false },
         };
@@ -118,7 +120,8 @@ impl<'a> Table<'a> {
 
     /// Whether a slot is taken for text, which its later cells may yet disprove.
     pub fn is_text(&self, slot: usize) -> bool {
-        self.layout.fields.get(slot).is_some_and(|field| self.declared[slot].unwrap_or(field.text))
+        let of_field = self.layout.fields.get(slot).map(|field| self.declared[slot].unwrap_or(field.text));
+        of_field.unwrap_or_else(|| self.derived_categories.contains(&slot))
     }
 
     /// Fixes how a field is read.
@@ -195,7 +198,7 @@ impl<'a> Table<'a> {
             if !going {
                 return Ok(None);
             }
-            if self.confirm_types(&wanted, tallies)? {
+            if self.confirm_types(&wanted, tallies, &mut notes)? {
                 notes.extend(self.count_rows(read, kept)?);
                 return Ok(Some((consumer, notes)));
             }
@@ -213,13 +216,24 @@ impl<'a> Table<'a> {
     }
 
     /// False if a column has to be read again as the other type.
-    fn confirm_types(&mut self, wanted: &[Wanted], tallies: Vec<Tally>) -> Result<bool, DataError> {
+    fn confirm_types(
+        &mut self,
+        wanted: &[Wanted],
+        tallies: Vec<Tally>,
+        notes: &mut Vec<String>,
+    ) -> Result<bool, DataError> {
         let mut confirmed = true;
         for (&Wanted { field, text }, tally) in wanted.iter().zip(tallies) {
             if self.declared[field].is_none() && text != is_text(tally.unreadable, tally.present) {
                 self.declare(field, !text);
                 confirmed = false;
-            } else if let (false, Some((offset, cell))) = (text, tally.first) {
+            } else if let (true, Some((_, cell))) = (text, &tally.first) {
+                let (name, is_doubtful) = (
+                    &self.layout.fields[field].name,
+                    self.declared[field].is_none() && 2 * tally.unreadable <= tally.present,
+                );
+                notes.extend(is_doubtful.then(|| format!("`{name}` is mostly numbers, but was read as categories for cells such as `{cell}`; `data … na=` marks them as missing")));
+            } else if let Some((offset, cell)) = tally.first {
                 let column = self.layout.fields[field].name.clone();
                 let help = if cell.contains([',', '.']) && !cell.contains(char::is_alphabetic) {
                     format!(
@@ -253,97 +267,5 @@ impl<'a> Table<'a> {
             )),
             _ => Ok((kept < read).then(|| format!("`where` kept {kept} of {read} rows"))),
         }
-    }
-
-    /// Derives, filters and takes logarithms.
-    fn shape(
-        &self,
-        block: Frame,
-        wanted: &[Wanted],
-        offsets: Vec<u64>,
-        outputs: &[Output],
-    ) -> Result<Frame, DataError> {
-        let mut slots: Vec<Option<Column>> = vec![None; self.declared.len()];
-        for (wanted, column) in wanted.iter().zip(block.columns) {
-            slots[wanted.field] = Some(column);
-        }
-        for step in &self.derived {
-            slots.push(Some(Column { name: Name::default(), values: step.evaluate(&slots, block.rows), levels: None }));
-        }
-        let kept: Option<Vec<usize>> = self.filter.as_ref().map(|filter| {
-            let holds = filter.evaluate(&slots, block.rows);
-            (0..block.rows).filter(|&row| holds[row].is_finite() && holds[row] != 0.0).collect()
-        });
-        let mut columns: Vec<Column> = Vec::with_capacity(outputs.len());
-        for output in outputs {
-            let Some(mut column) = slots[output.slot].take() else {
-                return Err(DataError::column(
-                    &output.name,
-                    "is matched by two variables",
-                    "give each variable a column of its own",
-                ));
-            };
-            if let Some(kept) = &kept {
-                column.values = kept.iter().map(|&row| column.values[row]).collect();
-            }
-            let line = |row: usize| self.source.line_at(offsets[kept.as_ref().map_or(row, |kept| kept[row])]);
-            self.finish(&mut column, output, line)?;
-            columns.push(column);
-        }
-        Ok(Frame { columns, rows: kept.map_or(block.rows, |kept| kept.len()), notes: Vec::new() })
-    }
-
-    fn finish(&self, column: &mut Column, output: &Output, line: impl Fn(usize) -> usize) -> Result<(), DataError> {
-        column.name = output.name.clone();
-        let fail = |row, problem: String| {
-            DataError::line(
-                self.source.path(),
-                line(row),
-                problem,
-                "correct the row, or leave it out with `where=` or `na=`",
-            )
-        };
-        if output.slot >= self.declared.len()
-            && let Some(row) = column.values.iter().position(|value| value.is_infinite())
-        {
-            return Err(fail(row, format!("the formula for `{}` gives no finite number", output.name)));
-        }
-        if output.log {
-            if column.levels.is_some() {
-                return Err(DataError::column(
-                    &output.name,
-                    "would be the logarithm of categories",
-                    "give `log=` only number columns",
-                ));
-            }
-            if let Some(row) = column.values.iter().position(|&value| value <= 0.0) {
-                return Err(fail(row, format!("`{}` would be the logarithm of {}", output.name, column.values[row])));
-            }
-            column.values.iter_mut().for_each(|value| *value = value.ln());
-        }
-        Ok(())
-    }
-}
-
-impl Step<'_> {
-    /// NaN where an input is missing, and infinite where the formula leaves its domain.
-    fn evaluate(&self, slots: &[Option<Column>], rows: usize) -> Vec<f64> {
-        let inputs: Vec<(&Column, Vec<f64>)> =
-            (self.slots.iter().flat_map(|&slot| &slots[slot]).zip(&self.formula.inputs))
-                .map(|(column, input)| {
-                    let known = Matcher::new(input.domain.levels());
-                    let code = |level: &Name| known.candidates(level).first().map_or(-1.0, |&code| code as f64);
-                    (column, column.levels.iter().flat_map(|levels| levels.iter()).map(code).collect())
-                })
-                .collect();
-        let at = |row: usize| {
-            let input = |id: usize| match (inputs[id].0.values[row], &inputs[id].1) {
-                (value, codes) if codes.is_empty() || value.is_nan() => value,
-                (value, codes) => codes[value as usize],
-            };
-            let value = self.formula.expr.eval(&input);
-            if value.is_nan() && (0..inputs.len()).all(|id| !input(id).is_nan()) { f64::INFINITY } else { value }
-        };
-        (0..rows).map(at).collect()
     }
 }

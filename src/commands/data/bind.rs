@@ -27,7 +27,7 @@ pub const COMMAND: Command = Command {
         Opt::new("categorical", COLUMNS, "number columns that hold categories"),
         Opt::new("derive", Takes::Expression("[NAME = EXPRESSION, …]"), "new columns; each may use those before it"),
         Opt::new("log", Takes::Expression("[COLUMN, …]|all"), "replaces each column `x` by its logarithm, `log_x`"),
-        Opt::new("sheet", Takes::Text, "a workbook's sheet, by name or number; by default the first with cells"),
+        Opt::new("sheet", Takes::Text, "a workbook's sheet, by name or number; by default the first with a table"),
         Opt::new("skip", Takes::Count(0, 1_000_000), "the lines above the column names; by default detected"),
         Opt::new(
             "separator",
@@ -60,7 +60,7 @@ fn run(call: &mut Call) -> Result<Report> {
         );
     }
     let (what, notes) = inspect(call, &dataset, &names)?;
-    let summary = format!("`{}` is `{}`: {what}", call.word(), dataset.label());
+    let summary = format!("`{}` is `{}`: {what}.", call.word(), dataset.label());
     call.change(Change::Bind(call.word().clone(), dataset));
     Ok(Report::new(summary).notes(notes))
 }
@@ -101,7 +101,12 @@ fn options(call: &Call, file: &Dataset) -> Result<Options> {
             _ => options.missing_numbers.push(call.number(item)?),
         }
     }
-    options.categorical = columns(call, "categorical", &file.with_options(options.clone()))?;
+    // A derived column becomes categories only after every formula has used it as a number.
+    let is_derived = |item: &&ast::Expr| {
+        items(call, "derive").iter().any(|derived| matches!((&derived.kind, item.word()), (ExprKind::Named(named), Some(word)) if named.0.text == word.text))
+    };
+    let (late, early): (Vec<_>, Vec<_>) = items(call, "categorical").iter().partition(is_derived);
+    options.categorical = columns(early, &file.with_options(options.clone()))?;
     for item in items(call, "derive") {
         let ExprKind::Named(named) = &item.kind else {
             return Err(misuse("a derived column needs a name", item).help("write `derive=[bmi = weight/height^2]`"));
@@ -110,11 +115,12 @@ fn options(call: &Call, file: &Dataset) -> Result<Options> {
     }
     let so_far = file.with_options(options.clone());
     options.filter = call.written("where").map(|condition| formula(call, condition, &so_far)).transpose()?;
-    options.columns = call.has("columns").then(|| columns(call, "columns", &so_far)).transpose()?;
-    options.exclude = columns(call, "exclude", &so_far)?;
+    options.columns = call.has("columns").then(|| columns(items(call, "columns"), &so_far)).transpose()?;
+    options.exclude = columns(items(call, "exclude"), &so_far)?;
+    options.categorical.extend(columns(late, &so_far)?);
     options.logs = match call.written("log").and_then(ast::Expr::word) {
         Some(word) if word.text == "all" => Logs::All,
-        _ => Logs::Of(columns(call, "log", &so_far)?),
+        _ => Logs::Of(columns(items(call, "log"), &so_far)?),
     };
     Ok(options)
 }
@@ -141,15 +147,19 @@ fn misuse(message: impl Into<String>, expr: &ast::Expr) -> Error {
 }
 
 /// An option's list of columns, each of which must exist.
-fn columns(call: &Call, option: &str, dataset: &Dataset) -> Result<Vec<Name>> {
-    let name = |item: &ast::Expr| match &item.kind {
-        ExprKind::Name(name) | ExprKind::Text(name) => Ok(name.clone()),
-        _ => Err(misuse(format!("`{option}` takes names of columns"), item)
-            .help("a name with spaces or symbols takes backticks")),
-    };
-    let names = items(call, option).iter().map(name).collect::<Result<Vec<_>>>()?;
-    if !names.is_empty() {
-        dataset.require(&names).map_err(|error| Error::from(error).at(call.span_of(option)))?;
+fn columns<'a>(items: impl IntoIterator<Item = &'a ast::Expr>, dataset: &Dataset) -> Result<Vec<Name>> {
+    let (mut names, mut spans) = (Vec::new(), Vec::new());
+    for item in items {
+        let (ExprKind::Name(name) | ExprKind::Text(name)) = &item.kind else {
+            return Err(
+                misuse("expected the name of a column", item).help("a name with spaces or symbols takes backticks")
+            );
+        };
+        names.push(name.clone());
+        spans.push(item.span);
+    }
+    if let (Some(first), Some(&last)) = (spans.first(), spans.last()) {
+        dataset.require(&names).map_err(|error| Error::from(error).at(first.to(last)))?;
     }
     Ok(names)
 }

@@ -8,7 +8,7 @@ use crate::commands::{Call, Command, Subject};
 use crate::data::{Column, Dataset, Flaw, Frame, Moments, Observations};
 use crate::error::Result;
 use crate::model::Name;
-use crate::report::figure::{Bars, Figure, HeatMap, Plot};
+use crate::report::figure::{Figure, HeatMap, Plot};
 use crate::report::{Report, Table};
 use crate::suggest::{self, count};
 
@@ -18,7 +18,7 @@ pub const COMMAND: Command = Command {
     summary: "shows what was read from a file, and how",
     details: "A column's `type` is `continuous` or `categorical`. Its `flag` marks it as `empty`, `constant`, an \
               `identifier`, or a `duplicate` of an earlier one; `learn` and `impute` leave the first three out of \
-              the model. The figure has a histogram for each number column.",
+              the model. The figure has a histogram or bars for each column.",
     results: "`rows`, `columns(variable, type, missing, mean, sd, min, max, flag)`, and for categories \
               `levels(variable, level, rows)`",
     example: "A ~ var 1\nB <- 2*A ~ var 1\nsample n=200 to \"ab.csv\"\ndescribe \"ab.csv\"",
@@ -50,7 +50,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let summaries: Vec<Summary> =
         frame.columns.iter().enumerate().map(|(at, column)| summarise(column, flag(at))).collect();
     let (rows, columns) = (count(frame.rows, "row"), count(frame.columns.len(), "column"));
-    let mut report = Report::new(format!("`{}`, {}: {rows} and {columns}", dataset.label(), dataset.format()?))
+    let mut report = Report::new(format!("`{}`, {}: {rows} and {columns}.", dataset.label(), dataset.format()?))
         .value("rows", frame.rows)
         .table(columns_table(&summaries))
         .notes(frame.notes.clone())
@@ -67,7 +67,7 @@ fn run(call: &mut Call) -> Result<Report> {
         report =
             report.table(levels_table(&categories)).notes(categories.iter().filter_map(|column| spelling_note(column)));
     }
-    Ok(if call.wants_figure() { report.figure(figure(&dataset, &frame, &categories)) } else { report })
+    Ok(if call.wants_figure() { report.figure(figure(&dataset, &frame)) } else { report })
 }
 
 fn of_covariance(call: &Call, dataset: &Dataset, moments: &Moments) -> Report {
@@ -78,7 +78,7 @@ fn of_covariance(call: &Call, dataset: &Dataset, moments: &Moments) -> Report {
     };
     let summaries: Vec<Summary> = moments.names.iter().enumerate().map(summary).collect();
     let text = format!(
-        "`{}`: the covariance of {} over {} rows",
+        "`{}`: the covariance of {} over {} rows.",
         dataset.label(),
         count(summaries.len(), "column"),
         moments.n
@@ -179,16 +179,20 @@ fn spelling_note(column: &Column) -> Option<String> {
     Some(format!("`{}` has both `{first}` and `{second}`, which count as different categories", column.name))
 }
 
-fn figure(dataset: &Dataset, frame: &Frame, categories: &[&Column]) -> Figure {
-    let numbers = frame.columns.iter().filter(|column| column.levels.is_none() && column.flaw().is_none());
-    let plots: Vec<Plot> =
-        numbers.map(|column| Plot::new(column.name.as_str(), "rows").histogram("", &column.values)).collect();
-    let title = format!("The columns of {}", dataset.label());
-    if !plots.is_empty() {
-        return Figure::new(title, plots);
-    }
-    let bars = categories.iter().flat_map(|column| {
-        level_counts(column).into_iter().map(|(level, rows)| (format!("{}: {level}", column.name), rows as f64))
-    });
-    Figure::new(title, Bars::new("rows", bars))
+fn figure(dataset: &Dataset, frame: &Frame) -> Figure {
+    let plot = |column: &Column| match column.levels {
+        Some(_) => Plot::levels(
+            column.name.as_str(),
+            "rows",
+            level_counts(column).into_iter().map(|(level, rows)| (level, rows as f64)),
+        ),
+        None => Plot::new(column.name.as_str(), "rows").histogram("", &column.values),
+    };
+    let plots: Vec<Plot> = frame
+        .columns
+        .iter()
+        .filter(|column| !matches!(column.flaw(), Some(Flaw::Identifier | Flaw::Empty)))
+        .map(plot)
+        .collect();
+    Figure::new(format!("The columns of {}", dataset.label()), plots)
 }

@@ -43,24 +43,20 @@ pub const COMMAND: Command = Command {
 fn run(call: &mut Call) -> Result<Report> {
     let dataset = call.dataset()?;
     let missing = if call.get::<&str>("missing") == "drop" { Missing::Drop } else { Missing::Em };
-    let settings = Settings {
-        missing,
-        seed: call.find("seed").unwrap_or(call.context.seed),
-        inference: true,
-        ..Settings::default()
-    };
+    let settings =
+        Settings { missing, seed: call.seed_unreported(), inference: true, spell: crate::exchange::gbn::expression };
     let fit = regression::fit_dataset(call.model()?, &dataset, &settings, call.watch())?;
     if fit.random {
         call.seed();
     }
     let estimates = estimates(&fit, call.get("level"));
     let what = format!(
-        "fitted {} to {} of `{}`",
+        "Fitted {} to {} of `{}`",
         count(fit.conditionals.len(), "conditional"),
         count(fit.rows, "row"),
         dataset.label()
     );
-    let mut report = Report::new(format!("{what} by {}", fit.method))
+    let mut report = Report::new(format!("{what} by {}.", fit.method))
         .value("loglik", fit.loglik)
         .value("bic", fit.bic)
         .value("rows", fit.rows)

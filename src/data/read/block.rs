@@ -56,7 +56,7 @@ pub fn read(source: &Source, layout: &Layout, chunk: Chunk, wanted: &[Wanted]) -
     let mut rows = std::mem::take(&mut records.rows);
     rows.retain(|row| !is_remark(records.field(row.start), row.len(), width));
     let mut notes = Vec::new();
-    if chunk.last && layout.skip_totals && ends_in_summary(&records, &rows) {
+    if chunk.last && layout.skip_totals && ends_in_summary(&records, &rows, &layout.notation) {
         rows.pop();
         notes.push("the last row sums up the others, and was skipped".to_owned());
     }
@@ -98,13 +98,20 @@ fn fits(records: &Records, row: &Range<usize>, layout: &Layout) -> bool {
         && row.clone().skip(layout.fields.len()).all(|field| records.field(field).trim_ascii().is_empty())
 }
 
-/// Whether the last row starts with a word such as "Total" that no other row starts with.
-fn ends_in_summary(records: &Records, rows: &[Range<usize>]) -> bool {
+/// Whether the last row has only numbers after a word such as "Total", which no other row starts with.
+fn ends_in_summary(records: &Records, rows: &[Range<usize>], notation: &Notation) -> bool {
+    let is_figure = |field: usize| {
+        let field = String::from_utf8_lossy(records.field(field));
+        let text = unquoted(&field);
+        notation.is_missing(&text) || notation.number(&text).is_some()
+    };
     let is_summary = |row: &Range<usize>| {
         let label = String::from_utf8_lossy(records.field(row.start));
         SUMMARY_LABELS.iter().any(|known| unquoted(&label).trim_end_matches(':').eq_ignore_ascii_case(known))
     };
-    rows.split_last().is_some_and(|(last, others)| is_summary(last) && !others.iter().any(is_summary))
+    rows.split_last().is_some_and(|(last, others)| {
+        is_summary(last) && last.clone().skip(1).all(is_figure) && !others.iter().any(is_summary)
+    })
 }
 
 struct Cells<'a> {

@@ -36,7 +36,7 @@ impl Notation {
         {
             return Some(number);
         }
-        let text = text.replace(['−', '–'], "-");
+        let text: String = text.chars().map(plain_symbol).collect();
         let (whole, fraction) = text.split_once(char::from(self.mark)).unwrap_or((&text, ""));
         let other = if self.mark == b'.' { ',' } else { '.' };
         let may_group = self.certain || !fraction.is_empty();
@@ -46,6 +46,15 @@ impl Notation {
         }
         let point = if fraction.is_empty() { "" } else { "." };
         parse(&format!("{}{point}{fraction}", groups.concat()))
+    }
+}
+
+/// The ASCII for a typographic minus or a full-width character.
+fn plain_symbol(symbol: char) -> char {
+    match symbol {
+        '−' | '–' => '-',
+        '！'..='～' => char::from((u32::from(symbol) - 0xfee0) as u8),
+        other => other,
     }
 }
 

@@ -11,6 +11,7 @@ use super::cell::{Notation, is_text, unquoted};
 use super::dialect::{self, Mark};
 use super::records::{Records, whole_records};
 use super::source::Source;
+use super::workbook::is_workbook;
 use crate::data::{DataError, Options};
 use crate::model::Name;
 
@@ -51,25 +52,27 @@ impl Layout {
         if memchr::memchr(0, head).is_some() {
             return Err(DataError::file(path, "is not a table in text", "save it as CSV in UTF-8, or as `.xlsx`"));
         }
-        let separator = options.separator.unwrap_or_else(|| dialect::separator(head));
+        // A workbook comes with tabs, and with a point in every true number that needs a mark.
+        let (separator, decimal) = match is_workbook(path) {
+            true => (b'\t', options.decimal.or(head.contains(&b'.').then_some(b'.'))),
+            false => (options.separator.unwrap_or_else(|| dialect::separator(head)), options.decimal),
+        };
         let mut records = Records::split(&head[..whole_records(head, separator)], separator);
         records.rows.truncate(SAMPLED_ROWS);
         if records.rows.is_empty() {
             return Err(DataError::file(path, "is empty", "a table needs a row of column names, then rows of data"));
         }
         let line_of = |field: usize| source.line_at((skipped + records.starts[field] as usize) as u64);
-        let (mark, certain) = match options
-            .decimal
-            .map_or_else(|| dialect::decimal_mark(&records, &records.rows, separator), Mark::Certain)
-        {
-            Mark::Certain(mark) => (mark, true),
-            Mark::Likely(mark) => (mark, false),
-            Mark::Unclear(field) => {
-                let problem = format!("the comma in `{}` may mark decimals or thousands", cell(&records, field));
-                let help = "say which mark is the decimal one: `data D = \"…\" decimal=\",\"` or `decimal=\".\"`";
-                return Err(DataError::line(path, line_of(field), problem, help));
-            }
-        };
+        let (mark, certain) =
+            match decimal.map_or_else(|| dialect::decimal_mark(&records, &records.rows, separator), Mark::Certain) {
+                Mark::Certain(mark) => (mark, true),
+                Mark::Likely(mark) => (mark, false),
+                Mark::Unclear(field) => {
+                    let problem = format!("the comma in `{}` may mark decimals or thousands", cell(&records, field));
+                    let help = "say which mark is the decimal one: `data D = \"…\" decimal=\",\"` or `decimal=\".\"`";
+                    return Err(DataError::line(path, line_of(field), problem, help));
+                }
+            };
         let notation = Notation {
             mark,
             certain,
@@ -86,7 +89,7 @@ impl Layout {
             let help = "put a row of names above the data; if these are the names, give `data` the option `skip=0`";
             return Err(DataError::line(path, line_of(names.start), "the columns have no names", help));
         }
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(source.note.clone());
         if header > 0 {
             notes.push(format!(
                 "the column names are on line {}; what stands above them was skipped",

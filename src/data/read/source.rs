@@ -16,6 +16,8 @@ pub struct Source<'a> {
     held: Option<Arc<[u8]>>,
     /// The size in bytes before decoding.
     pub size: u64,
+    /// Which sheet was taken.
+    pub note: Option<String>,
 }
 
 impl<'a> Source<'a> {
@@ -23,8 +25,11 @@ impl<'a> Source<'a> {
     pub fn open(path: &'a Path, sheet: Option<&str>, piped: &OnceLock<Arc<[u8]>>) -> Result<Self, DataError> {
         let failed = |error| DataError::io(path, &error);
         let metadata = path.metadata().map_err(failed)?;
+        let mut note = None;
         let held = if workbook::is_workbook(path) {
-            Some(workbook::sheet_as_text(path, sheet)?.into())
+            let (text, choice) = workbook::sheet_as_text(path, sheet)?;
+            note = choice;
+            Some(text.into())
         } else if sheet.is_some() {
             return Err(DataError::file(path, "has no sheets", "`sheet=` is for workbooks, such as `.xlsx` files"));
         } else if metadata.is_file() {
@@ -37,7 +42,7 @@ impl<'a> Source<'a> {
             piped.get().cloned()
         };
         let size = held.as_ref().map_or(metadata.len(), |bytes| bytes.len() as u64);
-        Ok(Self { path, held, size })
+        Ok(Self { path, held, size, note })
     }
 
     pub fn path(&self) -> &'a Path {

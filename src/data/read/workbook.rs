@@ -1,24 +1,30 @@
-//! Turns a workbook's sheet into delimited text, a line to a row, so that one reader serves both.
+//! Turns a workbook's sheet into tab-separated text, a line to a row, so that one reader serves both.
 
+use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 
-use calamine::{Data, Reader, open_workbook_auto};
+use calamine::{Data, Reader, Sheets, open_workbook_auto};
 
 use crate::data::DataError;
+use crate::numeric::reserve;
 use crate::suggest;
+
+/// The row, column and content of each cell that has any, row by row.
+type Cells = Vec<(usize, usize, Data)>;
 
 pub fn is_workbook(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["xlsx", "xlsm", "xls", "ods"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// The sheet with this name or number, or else the first that is not empty.
-pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<Vec<u8>, DataError> {
+/// The sheet with this name or number, or else the first that holds a table, with a note if there was a choice.
+pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Option<String>), DataError> {
     let broken = |error: calamine::Error| {
         DataError::file(path, format!("is not a readable workbook: {error}"), "save it again as `.xlsx` or CSV")
     };
     let mut workbook = open_workbook_auto(path).map_err(broken)?;
-    let mut names = workbook.sheet_names();
+    let names = workbook.sheet_names();
     if let Some(wanted) = sheet {
         let by_name = names.iter().find(|name| name.trim().to_lowercase() == wanted.trim().to_lowercase());
         let by_number = || names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
@@ -29,20 +35,63 @@ pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<Vec<u8>, DataEr
                 format!("its sheets are {}", suggest::names(&names)),
             )
         };
-        names = vec![by_name.or_else(by_number).ok_or_else(absent)?.clone()];
+        let name = by_name.or_else(by_number).ok_or_else(absent)?;
+        return Ok((text(&cells(&mut workbook, name).map_err(broken)?)?, None));
     }
-    for name in names {
-        let range = workbook.worksheet_range(&name).map_err(broken)?;
-        if let Some((rows_above, _)) = range.start() {
-            let mut text = "\n".repeat(rows_above as usize);
-            for row in range.rows() {
-                text += &row.iter().map(field).collect::<Vec<_>>().join("\t");
-                text.push('\n');
-            }
-            return Ok(text.into_bytes());
+    // A cover sheet has words but hardly a number; if no sheet has more, the fullest is taken.
+    let mut best = (Cells::new(), None);
+    for name in &names {
+        let cells = cells(&mut workbook, name).map_err(broken)?;
+        let is_table = cells.iter().filter(|cell| matches!(cell.2, Data::Float(_) | Data::Int(_))).count() >= 4;
+        if is_table || cells.len() > best.0.len() {
+            best = (cells, Some(name));
+        }
+        if is_table {
+            break;
         }
     }
-    Ok(Vec::new())
+    let note = |name| format!("read the sheet `{name}` of {}; `data … sheet=` picks another", suggest::names(&names));
+    Ok((text(&best.0)?, best.1.filter(|_| names.len() > 1).map(note)))
+}
+
+fn cells(workbook: &mut Sheets<BufReader<File>>, name: &str) -> Result<Cells, calamine::Error> {
+    let mut cells = Cells::new();
+    if let Sheets::Xlsx(workbook) = workbook {
+        // A range would be allocated whole, and one stray cell can make it billions of cells large.
+        let mut reader = match workbook.worksheet_cells_reader(name) {
+            Err(calamine::XlsxError::NotAWorksheet(_)) => return Ok(cells),
+            reader => reader?,
+        };
+        while let Some(cell) = reader.next_cell()? {
+            let ((row, column), content) = (cell.get_position(), Data::from(cell.get_value().clone()));
+            cells.extend((content != Data::Empty).then_some((row as usize, column as usize, content)));
+        }
+        cells.sort_by_key(|cell| (cell.0, cell.1));
+    } else {
+        let range = workbook.worksheet_range(name)?;
+        let above = range.start().map_or(0, |start| start.0 as usize);
+        cells.extend(range.used_cells().map(|(row, column, content)| (above + row, column, content.clone())));
+    }
+    Ok(cells)
+}
+
+/// Empty columns are left out, and empty rows are kept so that lines are numbered as rows are.
+fn text(cells: &Cells) -> Result<Vec<u8>, DataError> {
+    let mut columns: Vec<usize> = cells.iter().map(|cell| cell.1).collect();
+    columns.sort_unstable();
+    columns.dedup();
+    let rows = cells.chunk_by(|a, b| a.0 == b.0);
+    reserve("the sheet", (rows.clone().count() * columns.len() + cells.last().map_or(0, |cell| cell.0)) as f64)?;
+    let (mut text, mut line) = (String::new(), 0);
+    for row in rows {
+        let mut fields = vec![String::new(); columns.len()];
+        row.iter()
+            .for_each(|(_, column, content)| fields[columns.partition_point(|other| other < column)] = field(content));
+        text += &"\n".repeat(row[0].0 - line);
+        text += &fields.join("\t");
+        line = row[0].0;
+    }
+    Ok(text.into_bytes())
 }
 
 fn field(cell: &Data) -> String {

@@ -28,6 +28,7 @@ fn every_spelling_gives_the_same_table() {
         CLEAN.replace(',', ";"),
         CLEAN.replace(',', " , "),
         CLEAN.replace('-', "−"),
+        CLEAN.replace("81", "８１"),
         CLEAN.replace('ö', "o\u{308}"),
         CLEAN.replace("1234.5", "\"1,234.5\""),
         CLEAN.replace("1234.5", "1.2345E+03"),
@@ -68,6 +69,13 @@ fn text_keeps_its_separators_and_quotes() {
 }
 
 #[test]
+fn a_fifth_of_unreadable_cells_make_categories_and_a_note() {
+    let answer = Gbn::new().file("t.csv", "x\n1\n2\n<5\n4\n5\n").last("describe \"t.csv\"");
+    assert_eq!(answer.texts("columns", "type"), ["categorical"]);
+    assert!(answer.notes().contains("cells such as `<5`"));
+}
+
+#[test]
 fn names_may_be_whole_numbers_and_one_column_may_have_decimal_commas() {
     assert!(contents(b"4,81\n1.5,2\n2.5,3\n").contains(r#"name: "81", values: [2.0, 3.0]"#));
     assert!(contents(b"x\n1,5\n2,25\n-3,5\n").contains("[1.5, 2.25, -3.5]"));
@@ -96,7 +104,8 @@ fn a_faulty_file_is_an_error_that_says_where() {
 #[test]
 fn a_large_file_reads_the_same_on_any_number_of_threads() {
     // `late` turns to text far below the first rows, and `note` has line breaks wherever a chunk may end.
-    let row = |at: usize| format!("{at},{},\"n{}\n.\",{}\r\n", at as f64 / 7.0, at % 3, if at < 20_000 { "1" } else { "x" });
+    let row =
+        |at: usize| format!("{at},{},\"n{}\n.\",{}\r\n", at as f64 / 7.0, at % 3, if at < 20_000 { "1" } else { "x" });
     let text = "a,b,note,late\r\n".to_owned() + &(0..40_000).map(row).collect::<String>();
     let gbn = Gbn::new().file("t.csv", &text).file("bad.csv", text.replace("\n39000,", "\n39OOO,"));
     let script = "describe \"t.csv\"; a <- linear(); fit \"t.csv\"";

@@ -39,7 +39,8 @@ fn the_level_sets_the_intervals_and_the_figure_shows_residuals() {
 #[test]
 fn a_written_law_keeps_its_terms_and_branches() {
     let roots = "age ~ var 1; bmi ~ var 1; bp ~ var 1; ltg ~ var 1; hdl ~ var 1\n";
-    let fit = |law: &str| diabetes().last(&format!("{roots}{law}\ndata D = \"d.csv\" derive=[two = (sex == 2)]\nfit D"));
+    let fit =
+        |law: &str| diabetes().last(&format!("{roots}{law}\ndata D = \"d.csv\" derive=[two = (sex == 2)]\nfit D"));
     let curved = fit("progression <- bmi + bmi*ltg + log(bp) ~ var 1");
     close(curved.cell("coefficients", &["progression", "bmi*ltg"], "estimate"), 1.88472250555, 1e-9);
     close(curved.cell("coefficients", &["progression", "log(bp)"], "se"), 20.400598520366, 1e-9);
@@ -65,7 +66,9 @@ fn order_and_units_change_nothing() {
         rows.shuffle(&mut rng);
         order.shuffle(&mut rng);
         let header = order.map(|at| ["bmi", "bp", "ltg", "progression"][at]).join(",");
-        let fit = Gbn::new().file("d.csv", csv(&header, rows.iter().map(|row| order.map(|at| (row[at] + 1e5) * units[at])))).last(&script);
+        let fit = Gbn::new()
+            .file("d.csv", csv(&header, rows.iter().map(|row| order.map(|at| (row[at] + 1e5) * units[at]))))
+            .last(&script);
         for column in ["estimate", "se"] {
             let cell = |fit: &crate::support::Answer| fit.cell("coefficients", &["progression", "ltg"], column);
             close(cell(&fit) * units[2] / units[3], cell(&plain), 1e-9);
@@ -90,7 +93,9 @@ fn a_nearly_exact_relation_keeps_the_digits_of_its_noise() {
 fn what_cannot_be_fitted_is_named() {
     let table = "a,b,c,sum,k,y,word,big\n1,2,9,3,5,1,p,1e200\n2,1,4,3,5,4,q,0\n4,4,1,8,5,2,p,0\n3,7,7,10,5,8,q,0\n8,1,2,9,5,3,p,0\n5,5,3,10,5,9,q,0\n";
     let gbn = Gbn::new().file("t.csv", table);
-    let fails = |law: &str| gbn.error(&format!("a ~ var 1; b ~ var 1; c ~ var 1; sum ~ var 1; k ~ var 1\n{law}\nfit \"t.csv\""));
+    let fails = |law: &str| {
+        gbn.error(&format!("a ~ var 1; b ~ var 1; c ~ var 1; sum ~ var 1; k ~ var 1\n{law}\nfit \"t.csv\""))
+    };
     fails("y <- linear(a, c, b, sum)").mentions("`a`, `b` and `sum` are collinear");
     fails("y <- linear(a, k)").mentions("`k` is constant");
     fails("y <- linear(a, b, c, sum, k)").mentions("`y` needs at least 7 rows, and has 6");

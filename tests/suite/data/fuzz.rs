@@ -19,7 +19,27 @@ const TABLES: [&str; 5] = [
     "a\tb\tc\n1\t2\t0\n3\t\t1\n\t6\t1\n7\t1\t0\n2\t9\t\n4\t4\t1\n6\t3\t0\n5\t8\t1\n",
 ];
 const PIECES: [&str; 22] = [
-    ",", ";", "\t", "\n", "\r", "\"", "\"\"", " ", ".", "-", "e", "0", "NA", "1e308", "1e-320", "é", "\u{feff}", "'", "#", "a", "−",
+    ",",
+    ";",
+    "\t",
+    "\n",
+    "\r",
+    "\"",
+    "\"\"",
+    " ",
+    ".",
+    "-",
+    "e",
+    "0",
+    "NA",
+    "1e308",
+    "1e-320",
+    "é",
+    "\u{feff}",
+    "'",
+    "#",
+    "a",
+    "−",
     "99999999999999999999",
 ];
 
@@ -42,8 +62,10 @@ fn damaged(rng: &mut Stream) -> Vec<u8> {
 #[test]
 fn damaged_tables_never_panic() {
     let seconds = std::env::var("GBN_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-let start = std::time::Instant::now();
-    let law = |name, family, parents: &[usize]| (Variable::continuous(name), Law::Unfitted { family, parents: parents.to_vec() });
+    let start = std::time::Instant::now();
+    let law = |name, family, parents: &[usize]| {
+        (Variable::continuous(name), Law::Unfitted { family, parents: parents.to_vec() })
+    };
     let laws = [law("a", Family::Linear, &[]), law("b", Family::Linear, &[0]), law("c", Family::Logistic, &[])];
     let models = [2, 3].map(|count| Model::new(Parts::from_laws(Kind::Gbn, laws[..count].to_vec())).unwrap());
     let (gbn, watch, mut fitted) = (Gbn::new(), Watch::default(), 0);
@@ -54,15 +76,22 @@ let start = std::time::Instant::now();
         let dataset = Dataset::with(gbn.path("t.csv"), options);
         let attempt = std::panic::AssertUnwindSafe(|| {
             if let Ok(frame) = dataset.frame(None, &watch) {
-                assert!(frame.columns.iter().all(|column| column.values.len() == frame.rows && column.present().all(f64::is_finite)));
+                assert!(
+                    frame
+                        .columns
+                        .iter()
+                        .all(|column| column.values.len() == frame.rows && column.present().all(f64::is_finite))
+                );
             }
             dataset.observations(None, &watch).ok();
             let model = &models[usize::from(round % 8 == 0)];
-            let fit = fit_dataset(model, &dataset, &Settings { inference: true, ..Settings::default() }, &watch).ok()?;
+            let fit =
+                fit_dataset(model, &dataset, &Settings { inference: true, ..Settings::default() }, &watch).ok()?;
             assert!(!fit.loglik.is_nan());
             Some(())
         });
-        let outcome = std::panic::catch_unwind(attempt).unwrap_or_else(|_| panic!("on {:?}", String::from_utf8_lossy(&bytes)));
+        let outcome =
+            std::panic::catch_unwind(attempt).unwrap_or_else(|_| panic!("on {:?}", String::from_utf8_lossy(&bytes)));
         fitted += u64::from(outcome.is_some());
     }
     assert!(fitted > ROUNDS / 20, "only {fitted} tables could be fitted");

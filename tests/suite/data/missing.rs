@@ -36,7 +36,8 @@ fn em_reaches_the_maximum_of_the_observed_likelihood() {
 fn a_dependency_network_has_the_conditionals_of_the_saturated_fit() {
     let gbn = diabetes_with_gaps();
     let others = "bp <- linear(bmi); ltg <- linear(bmi, bp); progression <- linear(bmi, bp, ltg)\nfit \"d.csv\"";
-    let [dag, cyclic] = ["bmi <- linear()", "kind gdn; bmi <- linear(progression)"].map(|first| gbn.last(&format!("{first}\n{others}")));
+    let [dag, cyclic] = ["bmi <- linear()", "kind gdn; bmi <- linear(progression)"]
+        .map(|first| gbn.last(&format!("{first}\n{others}")));
     let slope = |fit: &Answer, column| fit.cell("coefficients", &["progression", "ltg"], column);
     close(slope(&cyclic, "estimate"), slope(&dag, "estimate"), 1e-7);
     close(slope(&cyclic, "se"), slope(&dag, "se"), 0.25);
@@ -44,7 +45,8 @@ fn a_dependency_network_has_the_conditionals_of_the_saturated_fit() {
 
 #[test]
 fn dropped_rows_are_counted() {
-    let fit = diabetes_with_gaps().last("bmi <- linear(); fit \"d.csv\"\nbp <- linear(bmi); fit \"d.csv\" missing=drop");
+    let fit =
+        diabetes_with_gaps().last("bmi <- linear(); fit \"d.csv\"\nbp <- linear(bmi); fit \"d.csv\" missing=drop");
     assert_eq!(fit.value("rows"), 235.0);
     assert!(fit.notes().contains("dropped 207 of 442 rows"), "{}", fit.notes());
 }
@@ -59,8 +61,10 @@ fn an_arc_needs_rows_with_both_its_ends() {
 /// The expected values are those of mice's `pool`.
 #[test]
 fn imputed_copies_are_pooled_by_rubins_rules() {
-    let copies = [[2, 3, 0, 4, 7, 0, 8, 11], [2, 3, 5, 4, 7, 8, 8, 11], [2, 3, 3, 4, 7, 6, 8, 11], [2, 3, 6, 4, 7, 9, 8, 11]];
-    let rows = (0..4).flat_map(|copy| (0..8).map(move |row| [copy, row + 1, row + 1, copies[copy][row]].map(|cell| cell as f64)));
+    let copies =
+        [[2, 3, 0, 4, 7, 0, 8, 11], [2, 3, 5, 4, 7, 8, 8, 11], [2, 3, 3, 4, 7, 6, 8, 11], [2, 3, 6, 4, 7, 9, 8, 11]];
+    let rows = (0..4)
+        .flat_map(|copy| (0..8).map(move |row| [copy, row + 1, row + 1, copies[copy][row]].map(|cell| cell as f64)));
     let gbn = Gbn::new().file("t.csv", csv(".imp,.id,x,y", rows).replace(",0\n", ",NA\n"));
     let fit = gbn.last("x <- linear(); y <- linear(x); fit \"t.csv\"");
     let intercept = |column| fit.cell("coefficients", &["y", "(Intercept)"], column);
@@ -80,7 +84,11 @@ fn gaps_in_a_mixed_model_are_drawn_from_the_model() {
         let (x, noise) = (normals.draw(), normals.draw());
         let ill = f64::from(rng.random_bool(1.0 / (1.0 + (-x).exp())));
         let y = x * x + 2.0 * ill + noise;
-        [if y > 2.5 && rng.random_bool(0.6) { f64::NAN } else { x }, if rng.random_bool(0.1) { f64::NAN } else { ill }, y]
+        [
+            if y > 2.5 && rng.random_bool(0.6) { f64::NAN } else { x },
+            if rng.random_bool(0.1) { f64::NAN } else { ill },
+            y,
+        ]
     };
     let gbn = Gbn::new().file("t.csv", csv("x,ill,y", (0..1200).map(row)));
     let fit = gbn.last("x <- linear(); ill <- logistic(x); y <- x^2 + ill ~ var 1\nfit \"t.csv\"");
@@ -105,12 +113,25 @@ fn coverage(analysis: impl Fn(usize) -> String) -> f64 {
         gbn.write(&format!("{study}.csv"), csv("x,y", (0..200).map(row)));
         script += &analysis(study);
     }
-    let covers = |fit: &&Answer| (fit.cell("coefficients", &["y", "x"], "estimate") - 0.8).abs() < fit.cell("coefficients", &["y", "x"], "upper") - fit.cell("coefficients", &["y", "x"], "estimate");
+    let covers = |fit: &&Answer| {
+        (fit.cell("coefficients", &["y", "x"], "estimate") - 0.8).abs()
+            < fit.cell("coefficients", &["y", "x"], "upper") - fit.cell("coefficients", &["y", "x"], "estimate")
+    };
     gbn.json(&script).iter().filter(|answer| answer.json["command"] == "fit").filter(covers).count() as f64 / 1000.0
 }
 
 #[test]
 fn intervals_from_em_cover_the_truth() {
     let share = coverage(|study| format!("fit \"{study}.csv\"\n"));
+    eprintln!("COVER {share}");
+    assert!((0.92..=0.98).contains(&share), "{share}");
+}
+
+#[test]
+fn intervals_from_imputed_copies_cover_the_truth() {
+    let share = coverage(|study| {
+        format!("model m{study}; impute \"{study}.csv\" to \"m{study}.csv\"; use main; fit \"m{study}.csv\"\n")
+    });
+    eprintln!("COVER {share}");
     assert!((0.92..=0.98).contains(&share), "{share}");
 }

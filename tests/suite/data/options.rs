@@ -32,13 +32,21 @@ fn rows_are_filtered_and_columns_derived() {
     let derived = described("na=-99 derive=[bmi = w/h^2, h = 100*h, twice = 2*bmi] where=(bmi < 30) columns=[w]");
     assert_eq!(derived.texts("columns", "variable"), ["w", "bmi", "h", "twice"]);
     assert_eq!(derived.column("columns", "mean"), [85.0, 15.0, 250.0, 30.0]);
+    assert_eq!(
+        described("derive=[size = (h > 1) + (h > 2)] categorical=size where=(size > 0) columns=h")
+            .texts("levels", "level"),
+        ["1", "2"]
+    );
     assert_eq!(described("categorical=grade where=(grade == 2)").value("rows"), 2.0);
 }
 
 #[test]
 fn logarithms_rename_their_columns() {
     close(described("log=[h]").cell("columns", &["log_h"], "mean"), 9.0_f64.ln() / 4.0, 1e-15);
-    assert_eq!(described("log=all na=[-99]").texts("columns", "variable"), ["id", "log_w", "log_h", "Site", "log_grade"]);
+    assert_eq!(
+        described("log=all na=[-99]").texts("columns", "variable"),
+        ["id", "log_w", "log_h", "Site", "log_grade"]
+    );
 }
 
 #[test]
@@ -74,7 +82,10 @@ fn describe_flags_the_columns_that_say_nothing() {
     let text = "n,name,same,none,x,x,year,sex\n".to_owned() + &(0..12).map(row).collect::<String>();
     let gbn = Gbn::new().file("t.csv", text);
     let answer = gbn.last("describe \"t.csv\"");
-    assert_eq!(answer.texts("columns", "flag"), ["identifier", "identifier", "constant", "empty", "", "duplicate", "", ""]);
+    assert_eq!(
+        answer.texts("columns", "flag"),
+        ["identifier", "identifier", "constant", "empty", "", "duplicate", "", ""]
+    );
     assert!(answer.notes().contains("`x.1` is a duplicate of `x`") && answer.notes().contains("both `M` and `m`"));
     gbn.error("x <- linear(); fit \"t.csv\"").mentions("any of 2 columns");
     gbn.json("describe \"t.csv\" to \"columns.svg\"");
@@ -83,7 +94,12 @@ fn describe_flags_the_columns_that_say_nothing() {
 
 #[test]
 fn a_covariance_matrix_stands_for_its_rows() {
-    let fit = |matrix: &str| (Gbn::new().file("c.csv", matrix), "data C = \"c.csv\" covariance=true n=101\na <- linear(); b <- linear(a); fit C");
+    let fit = |matrix: &str| {
+        (
+            Gbn::new().file("c.csv", matrix),
+            "data C = \"c.csv\" covariance=true n=101\na <- linear(); b <- linear(a); fit C",
+        )
+    };
     for matrix in ["variable,a,b\na,4,2\nb,2,3\nmean,10,1\n", "\"\",b,a\nMEAN,1,10\nb,3,\na,2,4\n"] {
         let (gbn, script) = fit(matrix);
         let answer = gbn.last(script);
@@ -91,7 +107,11 @@ fn a_covariance_matrix_stands_for_its_rows() {
         close(answer.cell("conditionals", &["b"], "noise"), 200.0 / 99.0, 1e-14);
         assert_eq!(gbn.last(&format!("{script}\ndescribe C")).cell("columns", &["a"], "sd"), 2.0);
     }
-    let faults = [("v,a,b\na,4,2\nb,1,3\n", "two different"), ("v,a,b\na,4,9\nb,9,3\n", "no data could"), ("v,a,b\na,4,2\nc,2,3\n", "no row `b`")];
+    let faults = [
+        ("v,a,b\na,4,2\nb,1,3\n", "two different"),
+        ("v,a,b\na,4,9\nb,9,3\n", "no data could"),
+        ("v,a,b\na,4,2\nc,2,3\n", "no row `b`"),
+    ];
     for (matrix, words) in faults {
         let (gbn, script) = fit(matrix);
         gbn.error(script).mentions(words);
