@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use calamine::{Data, Reader, Sheets, open_workbook_auto};
+use calamine::{Data, DataType, Reader, Sheets, open_workbook_auto};
 
 use crate::data::DataError;
 use crate::numeric::reserve;
@@ -42,7 +42,7 @@ pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Optio
     let mut best = (Cells::new(), None);
     for name in &names {
         let cells = cells(&mut workbook, name).map_err(broken)?;
-        let is_table = cells.iter().filter(|cell| matches!(cell.2, Data::Float(_) | Data::Int(_))).count() >= 4;
+        let is_table = cells.iter().filter(|cell| cell.2.as_f64().is_some()).take(4).count() == 4;
         if is_table || cells.len() > best.0.len() {
             best = (cells, Some(name));
         }

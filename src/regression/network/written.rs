@@ -8,6 +8,9 @@ use crate::numeric::Watch;
 use crate::regression::density::{log_density, normal};
 use crate::regression::{self, FitError, Fitted, Problem, Series};
 
+/// A larger tree is read with `show`, not from a table of coefficients.
+const MOST_LISTED_LEAVES: usize = 16;
+
 pub struct Written<'a> {
     pub problem: &'a Problem<'a>,
     pub spell: &'a dyn Fn(&Expr) -> String,
@@ -19,7 +22,10 @@ impl Written<'_> {
         let rows: Vec<usize> = (0..self.problem.rows()).collect();
         let Law::Branch { .. } = law else { return self.leaf(law, &rows) };
         let mut fitted = self.branch(law, &rows, "")?;
-        fitted.notes.sort();
+        if law.leaves().len() > MOST_LISTED_LEAVES {
+fitted.coefficients.clear();
+}
+fitted.notes.sort();
         fitted.notes.dedup();
         let (values, columns) = (self.problem.response.values, self.columns());
         let residual = |&row: &usize| Some(values[row] - normal(&fitted.law, &|id| columns[&id][row])?.0);
@@ -73,7 +79,7 @@ impl Written<'_> {
         };
         let (test, word) = ((self.spell)(condition), if path.is_empty() { "if" } else { "and" });
         let a = self.branch(then, &side(true), &format!("{path} {word} {test}"))?;
-        let b = self.branch(otherwise, &side(false), &format!("{path} {word} not ({test})"))?;
+        let b = self.branch(otherwise, &side(false), &format!("{path} {word} not {test}"))?;
         Ok(Fitted {
             law: Law::branch(condition.clone(), a.law, b.law),
             coefficients: [a.coefficients, b.coefficients].concat(),

@@ -45,7 +45,7 @@ fn a_written_law_keeps_its_terms_and_branches() {
     close(curved.cell("coefficients", &["progression", "bmi*ltg"], "estimate"), 1.88472250555, 1e-9);
     close(curved.cell("coefficients", &["progression", "log(bp)"], "se"), 20.400598520366, 1e-9);
     let split = fit("progression <- if age < 50 then bmi ~ var 1 else 0 ~ var 1");
-    close(split.cell("coefficients", &["progression", "bmi if age < 50"], "estimate"), 9.02946168279, 1e-9);
+    close(split.cell("coefficients", &["progression", "bmi if (age < 50)"], "estimate"), 9.02946168279, 1e-9);
     let binary = fit("two <- hdl + hdl^2 ~ logistic");
     close(binary.cell("coefficients", &["two", "hdl^2"], "estimate"), 0.000842743310147, 1e-6);
 }

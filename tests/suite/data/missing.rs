@@ -123,7 +123,6 @@ fn coverage(analysis: impl Fn(usize) -> String) -> f64 {
 #[test]
 fn intervals_from_em_cover_the_truth() {
     let share = coverage(|study| format!("fit \"{study}.csv\"\n"));
-    eprintln!("COVER {share}");
     assert!((0.92..=0.98).contains(&share), "{share}");
 }
 
@@ -132,6 +131,5 @@ fn intervals_from_imputed_copies_cover_the_truth() {
     let share = coverage(|study| {
         format!("model m{study}; impute \"{study}.csv\" to \"m{study}.csv\"; use main; fit \"m{study}.csv\"\n")
     });
-    eprintln!("COVER {share}");
     assert!((0.92..=0.98).contains(&share), "{share}");
 }
