@@ -23,9 +23,9 @@ impl Written<'_> {
         let Law::Branch { .. } = law else { return self.leaf(law, &rows) };
         let mut fitted = self.branch(law, &rows, "")?;
         if law.leaves().len() > MOST_LISTED_LEAVES {
-fitted.coefficients.clear();
-}
-fitted.notes.sort();
+            fitted.coefficients.clear();
+        }
+        fitted.notes.sort();
         fitted.notes.dedup();
         let (values, columns) = (self.problem.response.values, self.columns());
         let residual = |&row: &usize| Some(values[row] - normal(&fitted.law, &|id| columns[&id][row])?.0);
