@@ -8,6 +8,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::Result;
+use super::basis::Basis;
 use super::completion::{complete, tolerance};
 use super::general::congruence;
 use super::settle::{Step, settle};
@@ -39,40 +40,25 @@ pub(super) struct Fused {
 /// Fuses views of `size` variables; the view at `population` is kept exactly. `None` if it does not settle.
 pub(super) fn fuse(views: &[View], size: usize, population: Option<usize>, watch: &Watch) -> Result<Option<Fused>> {
     reserve("joining the subsystems", 40.0 * (size as f64).powi(2))?;
-    let (centre, scales) = pooled_marginals(views, size);
+    let Some(Basis { centre, forward, backward }) = Basis::new(views, size) else { return Ok(None) };
     let total: f64 = views.iter().map(|view| view.weight).sum();
-    let standardise = |View { indices, mean, covariance, weight }: &View| View {
-        mean: DVector::from_fn(indices.len(), |i, _| (mean[i] - centre[indices[i]]) / scales[indices[i]]),
-        covariance: covariance.map_with_location(|i, j, cell| cell / scales[indices[i]] / scales[indices[j]]),
-        weight: weight / total,
-        indices: indices.clone(),
+    let whiten = |View { indices, mean, covariance, weight }: &View| {
+        let own = block(&forward, indices);
+        let (mean, covariance) =
+            (&own * (mean - centre.select_rows(indices)), congruence(&own, covariance).symmetric_part());
+        View { indices: indices.clone(), mean, covariance, weight: weight / total }
     };
-    let views: Vec<View> = views.iter().map(standardise).collect();
+    let views: Vec<View> = views.iter().map(whiten).collect();
     let problem = Problem::new(&views, population.map(|at| &views[at]), size);
     let Some((mean, known)) = settle(pack(&problem.start()), STEPS, watch, |point| problem.step(unpack(point)))? else {
         return Ok(None);
     };
     let blocks: Vec<&[usize]> = views.iter().map(|view| view.indices.as_slice()).collect();
     Ok(complete(&known, &blocks, watch)?.map(|precision| Fused {
-        mean: mean.component_mul(&scales) + centre,
-        covariance: known.map_with_location(|i, j, cell| cell * scales[i] * scales[j]),
-        precision: precision.map_with_location(|i, j, cell| cell / scales[i] / scales[j]),
+        mean: &backward * mean + centre,
+        covariance: congruence(&backward, &known),
+        precision: congruence(&forward.transpose(), &precision),
     }))
-}
-
-/// Each variable's mean and standard deviation over the rows of all the views that hold it.
-fn pooled_marginals(views: &[View], size: usize) -> (DVector<f64>, DVector<f64>) {
-    let total = |part: &dyn Fn(&View, usize) -> f64| {
-        let mut sums = DVector::<f64>::zeros(size);
-        for view in views {
-            view.indices.iter().enumerate().for_each(|(i, &index)| sums[index] += view.weight * part(view, i));
-        }
-        sums
-    };
-    let weights = total(&|_, _| 1.0);
-    let centre = total(&|view, i| view.mean[i]).component_div(&weights);
-    let squares = total(&|view, i| view.covariance[(i, i)] + (view.mean[i] - centre[view.indices[i]]).powi(2));
-    (centre, squares.component_div(&weights).map(f64::sqrt))
 }
 
 struct Problem<'a> {

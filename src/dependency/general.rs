@@ -7,7 +7,7 @@ use faer::linalg::lu::partial_pivoting::{factor, solve};
 use faer::linalg::svd::{ComputeSvdVectors::Full, svd, svd_scratch};
 use nalgebra::{DMatrix, DVector};
 
-use crate::numeric::dense::{parallelism, product, view, view_mut};
+use crate::numeric::dense::{parallelism, product, symmetric_eigen, view, view_mut};
 
 fn threads(matrix: &DMatrix<f64>) -> faer::Par {
     parallelism((matrix.nrows() as f64).powi(3))
@@ -46,7 +46,7 @@ pub(super) fn eigenvalues(matrix: &DMatrix<f64>) -> Option<Vec<(f64, f64)>> {
     Some((0..size).map(|at| (real[at], imaginary[at])).collect())
 }
 
-/// UΛVᵀ, with the singular values descending.
+/// A = UΛVᵀ.
 pub(super) struct Svd {
     pub left: DMatrix<f64>,
     pub values: DVector<f64>,
@@ -55,6 +55,19 @@ pub(super) struct Svd {
 
 impl Svd {
     pub fn new(matrix: &DMatrix<f64>) -> Option<Self> {
+        Self::by_squaring(matrix).or_else(|| Self::directly(matrix))
+    }
+
+    /// From the eigenvectors of AᵀA. That is several times faster, but has the digits only if A is well conditioned.
+    fn by_squaring(matrix: &DMatrix<f64>) -> Option<Self> {
+        let (squares, right) = symmetric_eigen(&product(view(matrix).transpose(), view(matrix)))?;
+        (*squares.first()? > 1e-5 * squares.last()?).then_some(())?;
+        let values = DVector::from(squares).map(f64::sqrt);
+        let left = product(view(matrix), view(&right)).map_with_location(|_, column, cell| cell / values[column]);
+        Some(Self { left, values, right })
+    }
+
+    fn directly(matrix: &DMatrix<f64>) -> Option<Self> {
         is_finite(matrix).then_some(())?;
         let (size, threads) = (matrix.nrows(), threads(matrix));
         let (mut left, mut right, mut values) =

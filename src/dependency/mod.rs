@@ -4,6 +4,7 @@
 //! A [`Schedule`] is a linear model's updates, with evidence, order and pooling resolved. The
 //! sampler runs it, and [`Schedule::stationary`] solves for its limit.
 
+mod basis;
 mod bounds;
 mod certificate;
 mod completion;

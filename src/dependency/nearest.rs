@@ -80,7 +80,7 @@ impl Study {
 /// The mean, the precision and the residuals' variances.
 ///
 /// The precision solves K diag(K)⁻¹ K = WᵀW. With S² = diag(K) and WS⁻¹ = UΛVᵀ, that is K = SRS for
-/// an R = VΛVᵀ with unit diagonal. The decomposition avoids WᵀW, which has half the digits.
+/// an R = VΛVᵀ with unit diagonal.
 fn minimise(system: &System, names: &[Name], watch: &Watch) -> Result<(DVector<f64>, DMatrix<f64>, Vec<f64>)> {
     let (weights, intercepts) = system.equations();
     let size = system.size();
@@ -102,7 +102,7 @@ fn minimise(system: &System, names: &[Name], watch: &Watch) -> Result<(DVector<f
         return Err(DependencyError::Unsettled { what: "the reconciled joint", variables: names.to_vec(), help });
     };
     if is_singular(&parts) {
-        let null = parts.right.column(size - 1);
+        let null = parts.right.column(parts.values.imin());
         let involved = names.iter().zip(&null).filter(|(_, weight)| weight.abs() > 1e-6 * null.amax());
         return Err(DependencyError::NoJoint(involved.map(|(name, _)| name.clone()).collect()));
     }

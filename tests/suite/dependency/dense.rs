@@ -44,7 +44,7 @@ impl Normal {
     }
 
     pub fn precision(&self) -> DMatrix<f64> {
-        self.covariance.clone().try_inverse().unwrap()
+        self.covariance.clone().cholesky().unwrap().inverse()
     }
 
     pub fn full_conditionals(&self) -> Vec<Definition> {

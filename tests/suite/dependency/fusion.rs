@@ -158,3 +158,20 @@ fn correlations_that_no_joint_can_have_are_an_error() {
     let model = script(&[pair([0, 1], 0.9), pair([1, 2], 0.9), pair([2, 0], -0.9)]);
     error(&format!("{model}reconcile")).mentions("did not settle for `V0`, `V1` and `V2`");
 }
+
+#[test]
+fn shared_variables_may_be_nearly_collinear_and_in_any_units() {
+    let mut studies = studies(6, &[(&[0, 1, 2, 3], 100.0), (&[0, 1, 2, 4], 300.0)]);
+    let mut mix = DMatrix::from_diagonal(&DVector::from(vec![1e-6, 1e6, 1e-4, 1.0]));
+    (mix[(2, 0)], mix[(2, 1)]) = (1.0, -1.0);
+    for (_, joint, _) in &mut studies {
+        *joint = Normal { mean: &mix * &joint.mean, covariance: &mix * &joint.covariance * mix.transpose() };
+    }
+    let [first, second] = [0, 1].map(|at| studies[at].1.marginal(&[0, 1, 2]));
+    let gap = &first.mean - &second.mean;
+    let pooled = Normal {
+        mean: first.mean * 0.25 + second.mean * 0.75,
+        covariance: first.covariance * 0.25 + second.covariance * 0.75 + &gap * gap.transpose() * (0.25 * 0.75),
+    };
+    Normal::of(&last(&format!("{}reconcile", script(&studies)))).marginal(&[0, 1, 2]).assert_near(&pooled, 1e-5);
+}
