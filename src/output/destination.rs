@@ -8,7 +8,7 @@ use super::{figure, json};
 use crate::error::{Error, Result};
 use crate::numeric::Watch;
 use crate::report::figure::Figure;
-use crate::report::{Outcome, Report, Table};
+use crate::report::{Cells, Outcome, Report, Table, Value};
 
 /// A file that a result can be written to.
 #[derive(Clone, Debug)]
@@ -85,7 +85,12 @@ impl Destination {
                 Err(Error::unknown("table", wanted, names.chain((!values.is_empty()).then_some("values"))))
             } else {
                 let message = format!("`{}` gives no table", outcome.command);
-                Err(Error::new("gbn::file::no_table", message).help("a `.json` file takes any result"))
+                let help = if outcome.report.figure.is_some() {
+                    "use `.svg` or `.png` for its figure"
+                } else {
+                    "a `.json` file takes any result"
+                };
+                Err(Error::new("gbn::file::no_table", message).help(help))
             }
         })
     }
@@ -109,10 +114,9 @@ fn figure_of(outcome: &Outcome) -> Result<&Figure> {
 
 /// A report's values, as a table of one row.
 fn one_row(report: &Report) -> Table {
-    use crate::report::Value;
     report.values.iter().fold(Table::new("values"), |table, &(name, ref value)| match value {
         Value::Number(number) => table.numbers(name, [*number]),
-        Value::Whole(whole) => table.text(name, [whole.to_string()]),
+        Value::Whole(whole) => table.column(name, Cells::Whole(vec![*whole as f64])),
         Value::Flag(flag) => table.flags(name, [*flag]),
         Value::Text(text) => table.text(name, [text.clone()]),
     })

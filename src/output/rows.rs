@@ -41,15 +41,35 @@ impl Dialect {
         }
     }
 
-    /// Appends the shortest decimal that reads back as the same number.
     #[inline]
     fn number(self, number: f64, out: &mut Vec<u8>) {
-        if number.to_bits() == 0 {
-            out.extend_from_slice(b"0.0");
-        } else if number.is_finite() {
-            out.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes());
-        } else {
-            out.extend_from_slice(self.not_finite(number).as_bytes());
+        out.extend_from_slice(self.spell(number, &mut zmij::Buffer::new()).as_bytes());
+    }
+
+    /// Appends numbers, each after `before`. Two are formatted before either is copied, since
+    /// reading digits that were only just stored stalls the processor.
+    fn numbers(self, numbers: &[f64], before: &[u8], out: &mut Vec<u8>) {
+        let (mut first, mut second) = (zmij::Buffer::new(), zmij::Buffer::new());
+        let (pairs, odd) = numbers.as_chunks();
+        for &[a, b] in pairs {
+            for text in [self.spell(a, &mut first), self.spell(b, &mut second)] {
+                append(before, out);
+                out.extend_from_slice(text.as_bytes());
+            }
+        }
+        for &number in odd {
+            append(before, out);
+            self.number(number, out);
+        }
+    }
+
+    /// The shortest decimal that reads back as the same number.
+    #[inline]
+    fn spell(self, number: f64, digits: &mut zmij::Buffer) -> &str {
+        match number.to_bits() {
+            0 => "0.0",
+            _ if number.is_finite() => digits.format_finite(number),
+            _ => self.not_finite(number),
         }
     }
 
@@ -142,7 +162,7 @@ pub fn table(out: &mut Sink, table: &Table, dialect: Dialect, watch: &Watch) -> 
     emit(out, table.blocks(), dialect, &format, watch)
 }
 
-/// Writes a matrix: with its names in a first column, or in JSON as arrays with commas between them.
+/// Writes a symmetric matrix: with its names in a first column, or in JSON as arrays with commas between them.
 pub fn matrix(out: &mut Sink, matrix: &Matrix, dialect: Dialect, watch: &Watch) -> Result<()> {
     let labelled = dialect != Dialect::Json;
     if labelled {
@@ -151,18 +171,17 @@ pub fn matrix(out: &mut Sink, matrix: &Matrix, dialect: Dialect, watch: &Watch) 
     }
     let [open, between, close] = if labelled { dialect.punctuation() } else { [",[", ",", "]"] }.map(str::as_bytes);
     let format = |rows: Range<usize>, buffer: &mut Vec<u8>| {
-        let by_row = matrix.values.rows_range(rows.clone()).transpose();
-        for (name, numbers) in matrix.names[rows].iter().zip(by_row.as_slice().chunks(matrix.values.ncols())) {
+        // The matrix is symmetric, so each row is read as a column, whose numbers lie together.
+        let size = matrix.names.len();
+        for row in rows {
+            let numbers = &matrix.values.as_slice()[row * size..][..size];
             append(open, buffer);
             if labelled {
-                dialect.text(name, buffer);
+                dialect.text(&matrix.names[row], buffer);
             } else {
                 dialect.number(numbers[0], buffer);
             }
-            for &number in &numbers[usize::from(!labelled)..] {
-                append(between, buffer);
-                dialect.number(number, buffer);
-            }
+            dialect.numbers(&numbers[usize::from(!labelled)..], between, buffer);
             append(close, buffer);
         }
     };
@@ -188,7 +207,7 @@ fn in_blocks(
     format: &(dyn Fn(Range<usize>, &mut Vec<u8>) + Sync),
     watch: &Watch,
 ) -> Result<()> {
-    let height = BLOCK_CELLS.div_ceil(columns.max(1)).next_multiple_of(8);
+    let height = BLOCK_CELLS.div_ceil(columns.max(1));
     let format = |index: usize, buffer: &mut Vec<u8>| {
         format(index * height..rows.min((index + 1) * height), buffer);
         Ok(())

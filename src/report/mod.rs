@@ -59,7 +59,7 @@ impl From<&str> for Value {
     }
 }
 
-/// A square matrix over some variables.
+/// A symmetric matrix over some variables.
 #[derive(Clone, Debug)]
 pub struct Matrix {
     /// Its name in JSON and in `table=`.

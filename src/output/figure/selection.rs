@@ -5,6 +5,8 @@ use std::collections::BinaryHeap;
 use crate::output::number::count;
 use crate::report::figure::{Bars, Body, Edge, Group, HeatMap, Intervals, Mark, Network, Plot};
 
+const MOST_GROUPS: usize = 24;
+
 /// How much a medium can show.
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -85,6 +87,11 @@ fn heart(network: &Network, limits: Limits, notes: &mut Vec<String>) -> Network 
         notes.push(format!("Shows {} of {} variables: those around {around}", nodes.len(), count(network.nodes.len())));
     }
     let mut part = restricted(network, &nodes);
+    if part.groups.len() > MOST_GROUPS {
+        notes.push(format!("The {MOST_GROUPS} largest of {} subsystems are marked", count(part.groups.len())));
+        part.groups.sort_by_key(|group| std::cmp::Reverse(group.members.len()));
+        part.groups.truncate(MOST_GROUPS);
+    }
     if part.edges.len() > limits.edges {
         let which = if part.edges.iter().any(|edge| edge.value.is_some()) { "heaviest" } else { "first" };
         notes.push(format!(

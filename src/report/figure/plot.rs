@@ -11,8 +11,6 @@ const RANK_BINS: usize = 20;
 /// Series drawn against two numeric axes.
 #[derive(Clone, Debug, Default)]
 pub struct Plot {
-    /// The panel's own title, or nothing.
-    pub title: String,
     /// What the horizontal axis measures.
     pub x_label: String,
     /// What the vertical axis measures.
@@ -63,12 +61,6 @@ impl Plot {
         Self { x_label: x_label.into(), y_label: y_label.into(), ..Self::default() }
     }
 
-    /// Names the panel.
-    pub fn titled(mut self, title: impl Into<String>) -> Self {
-        self.title = title.into();
-        self
-    }
-
     /// Makes the horizontal axis logarithmic.
     pub fn log_x(mut self) -> Self {
         self.log_x = true;
@@ -88,7 +80,7 @@ impl Plot {
     }
 
     /// Adds a series.
-    pub fn with(mut self, mark: Mark, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+    fn with(mut self, mark: Mark, name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         self.series.push(Series { name: name.into(), mark, points: points.into_iter().collect() });
         self
     }

@@ -70,6 +70,21 @@ fn a_shared_variable_stands_between_its_subsystems() {
 }
 
 #[test]
+fn of_many_subsystems_the_largest_are_boxed() {
+    let study = |i: usize| format!("subsystem S{i} <A{i} <- 0.3*X ~ var 1; X <- 0.3*A{i} ~ var 1>\n");
+    let words = drawn(&((0..30).map(study).collect::<String>() + "plot"));
+    assert!(all_text(&words).contains("The 24 largest of 30 subsystems") && all_text(&words).contains("A29"));
+}
+
+#[test]
+fn the_examples_redraw_the_chapters_figures() {
+    let gbn = Gbn::new().with_examples();
+    assert_eq!(gbn.call(&["chapter-figures.gbn"]).status, 0);
+    assert!(all_text(&words(&gbn.read("chapter-figure-1.svg"))).contains("X Y Z"));
+    assert!(all_text(&words(&gbn.read("chapter-figure-2.svg"))).contains("S1 S2"));
+}
+
+#[test]
 fn all_150_nodes_are_drawn_and_none_covers_another() {
     let star = "V0 ~ var 1\n".to_owned() + &(1..150).map(|i| format!("V{i} <- V0 ~ var 1\n")).collect::<String>();
     for model in [tangle(150), star] {

@@ -18,10 +18,9 @@ pub fn frames(network: &Network, nodes: &[Rect], metrics: &Metrics) -> Vec<Rect>
         // Boxes that meet must not share an edge, or they would read as one.
         let shares_edge =
             |a: Rect, b: Rect| a.overlaps(b) && (a.min - b.min).abs().min().min((a.max - b.max).abs().min()) < 4.0;
-        while frames.iter().any(|&other| shares_edge(frame, other)) {
-            frame = frame.grown(2.0);
-        }
-        frames.push(frame);
+        let mut larger = (0..8).map(|step| frame.grown(2.0 * f64::from(step)));
+        let apart = larger.find(|&frame| frames.iter().all(|&other| !shares_edge(frame, other)));
+        frames.push(apart.unwrap_or(frame));
     }
     frames
 }

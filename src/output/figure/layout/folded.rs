@@ -13,7 +13,15 @@ pub fn place(network: &Network, label: Point, metrics: &Metrics) -> Option<Vec<R
     // The node farthest from any other lies at an end; of the two ends, start at the one defined first.
     let farthest = |start: usize| slices(network, start).pop().map_or(start, |last| last[0]);
     let end = farthest(0);
-    let slices = slices(network, end.min(farthest(end)));
+    let mut slices = slices(network, end.min(farthest(end)));
+    // A leaf hangs below the node that it belongs to.
+    let is_leaf =
+        |node: &mut usize| network.edges.iter().filter(|edge| edge.from == *node || edge.to == *node).count() == 1;
+    for index in 1..slices.len() {
+        let fellows = slices[index].len() > 1;
+        let leaves: Vec<usize> = slices[index].extract_if(.., |node| fellows && is_leaf(node)).collect();
+        slices[index - 1].extend(leaves);
+    }
     let thickness = slices.iter().map(Vec::len).max()?;
     if !network.groups.is_empty() || slices.len() < SHORTEST || thickness > THICKEST {
         return None;

@@ -37,14 +37,16 @@ pub fn scene(figure: &Figure) -> Scene {
         Body::Plots(plots) => plots::draw(plots),
     };
     let width = picture.size.x.max(NARROWEST);
+    // A large picture is seen from farther away.
+    let enlarged = |style: Type| Type { size: style.size * (width / 900.0).clamp(1.0, 1.8), ..style };
     let mut page = Scene::default();
-    let mut y = page.paragraph(point(MARGIN, MARGIN - 4.0), width, &figure.title, TITLE) + 12.0;
+    let mut y = page.paragraph(point(MARGIN, MARGIN - 4.0), width, &figure.title, enlarged(TITLE)) + 12.0;
     let height = picture.size.y;
     page.place(point(MARGIN + (width - picture.size.x) / 2.0, y), picture);
     y += height;
     let caption = paragraph([figure.caption.clone()].into_iter().chain(notes));
     if !caption.is_empty() {
-        y = page.paragraph(point(MARGIN, y + 14.0), width, &caption, CAPTION);
+        y = page.paragraph(point(MARGIN, y + 14.0), width, &caption, enlarged(CAPTION));
     }
     page.size = point(width + 2.0 * MARGIN, y + MARGIN - 4.0).map(f64::ceil);
     page

@@ -1,13 +1,14 @@
 //! Panels with two numeric axes, in a grid under one legend.
 
 use super::axes::{self, Key};
-use super::scene::{Outline, Pen, Scene, Type};
+use super::scene::{Outline, Pen, Scene};
 use crate::output::figure::geometry::{Point, Rect, point};
 use crate::output::figure::palette::{Legend, SERIES};
 use crate::output::figure::scale::Scale;
 use crate::report::figure::{Mark, Plot, Series};
 
-const TITLE: Type = Type::new(12.0).bold();
+/// The room above a panel's axes.
+const HEAD: f64 = 4.0;
 const GUTTER: f64 = 18.0;
 
 pub fn draw(plots: &[Plot]) -> Scene {
@@ -28,12 +29,11 @@ pub fn draw(plots: &[Plot]) -> Scene {
     });
     let top = axes::legend(&mut scene, width, keys);
 
-    let head = if plots.iter().any(|plot| !plot.title.is_empty()) { 22.0 } else { 4.0 };
-    let flank = |plot: &Plot| axes::flank(&axes::vertical_ticks(&Scale::of_plot(plot)[1], cell.y - head - axes::FOOT));
+    let flank = |plot: &Plot| axes::flank(&axes::vertical_ticks(&Scale::of_plot(plot)[1], cell.y - HEAD - axes::FOOT));
     for (index, plot) in plots.iter().enumerate() {
         let (row, column) = (index / columns, index % columns);
         let left = plots.iter().skip(column).step_by(columns).map(flank).fold(0.0, f64::max);
-        let area = Rect::between(point(left, head), cell - point(8.0, axes::FOOT));
+        let area = Rect::between(point(left, HEAD), cell - point(8.0, axes::FOOT));
         let corner = point(column as f64, row as f64).component_mul(&cell.add_scalar(GUTTER));
         scene.place(corner + point(0.0, top), panel(plot, cell, area, &legend));
     }
@@ -44,7 +44,7 @@ pub fn draw(plots: &[Plot]) -> Scene {
 fn panel(plot: &Plot, size: Point, area: Rect, legend: &Legend) -> Scene {
     let mut scene = Scene { size, shapes: Vec::new() };
     let [x, y] = Scale::of_plot(plot);
-    scene.text(point(area.min.x, 7.0), &TITLE.fitted(&plot.title, area.size().x), TITLE);
+
     axes::horizontal(&mut scene, area, &x, &plot.x_label);
     axes::vertical(&mut scene, area, &axes::vertical_ticks(&y, area.size().y), &plot.y_label);
 

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::canvas::{CELL, Canvas, cell_of, column_at, columns};
-use super::{BOLD, FAINT, style};
+use super::{FAINT, style};
 use crate::output::figure::geometry::{Point, along, dotted, point};
 use crate::output::figure::palette::Legend;
 use crate::output::figure::scale::Scale;
@@ -74,13 +74,11 @@ fn symbol(series: &Series, legend: &Legend) -> String {
 
 fn panel(plot: &Plot, [width, height]: [usize; 2], legend: &Legend) -> Canvas {
     let [x, y] = Scale::of_plot(plot);
-    let ticks = y.ticks(height as f64, |_| 1.9);
+    let ticks = y.ticks(height as f64, |_| 1.3);
     let left = ticks.iter().map(|tick| columns(&tick.label)).max().unwrap_or(0).max(4) + 2;
     let inner = width.saturating_sub(left).max(8);
     let mut canvas = Canvas::new(width, height + 4);
-    let heading = if plot.title.is_empty() { String::new() } else { shorten(&plot.title, width / 2) + "  " };
-    canvas.text((0, 0), &heading, BOLD);
-    canvas.text((columns(&heading), 0), &shorten(&plot.y_label, width - columns(&heading)), Style::new());
+    canvas.text((0, 0), &shorten(&plot.y_label, width), Style::new());
     for row in 1..=height + 1 {
         canvas.text((left - 1, row), if row > height { "└" } else { "│" }, FAINT);
     }
