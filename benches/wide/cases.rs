@@ -126,6 +126,7 @@ const TALL: &[Row] = &[
     ("fit", "fit \"data.csv\"", 10_000, 1.0),
     ("learn gbn", "learn gbn from \"data.csv\"", 10_000, 1.0),
     ("learn gdn", "learn gdn from \"data.csv\"", 10_000, 1.0),
+    ("subsystem from", "model parts\nsubsystem S <X0, X1, X2, X3> from \"data.csv\"\nquery", 10_000, 1.0),
     ("learn trees", "learn gdn from \"data.csv\" local=tree", 500, 1.1),
     ("learn neural", "learn gdn from \"data.csv\" local=neural", 200, 1.0),
     ("effect from", "effect X0 -> X1 from \"data.csv\" boot=20", 1_000, 1.0),

@@ -96,8 +96,10 @@ impl<'a> Sampled<'a> {
     }
 
     /// Small models are cheap to draw from, so they get far more draws than the stopping rule asks for.
+    /// Not so pooled subsystems, where a sweep holds many inner ones.
     fn plan(&self) -> Plan {
-        Plan { at_least: (500_000 / self.model.len().max(1)).clamp(1000, 25_000), seed: self.seed, ..Plan::default() }
+        let most = if self.model.has_shared() { 1000 } else { 25_000 };
+        Plan { at_least: (500_000 / self.model.len().max(1)).clamp(1000, most), seed: self.seed, ..Plan::default() }
     }
 
     fn summary(&self, variables: &[VarId], plan: Plan) -> Result<Summary> {

@@ -127,7 +127,7 @@ impl Job<'_> {
         let score = GaussianScore::new(correlation, self.rows, self.price);
         let (size, mut notes) = (self.variables.len(), Vec::new());
         let graph = if gaps == 0 {
-            search::best_graph(&score, &constraints, self.effort, self.watch)?
+            self.best_graph(&score, &constraints)?
         } else {
             notes.push(format!(
                 "{}: the search used the EM estimate of the covariance, each arc was kept only if the observed \
@@ -143,6 +143,11 @@ impl Job<'_> {
         let ModelFit { model, loglik, bic, .. } = self.fit(&score, &graph, false)?;
         let is_optimal = gaps == 0 && size <= GaussianScore::EXACT_UP_TO;
         Ok(LearnedGbn { model, loglik, bic, rows: self.rows, is_optimal, notes })
+    }
+
+    /// Where the data allows it, arcs run from earlier columns to later ones.
+    fn best_graph(&self, score: &impl Score, constraints: &Constraints) -> Result<Graph, LearnError> {
+        Ok(search::best_graph(score, constraints, &Vec::from_iter(0..score.variables()), self.effort, self.watch)?)
     }
 
     fn fit(&self, score: &GaussianScore, graph: &Graph, inference: bool) -> Result<ModelFit, LearnError> {
@@ -167,7 +172,7 @@ impl Job<'_> {
         let mut notes =
             vec!["a conditional Gaussian network: a category can have only categories as parents".to_owned()];
         let graph = if gaps == 0 {
-            search::best_graph(&score, &constraints, self.effort, self.watch)?
+            self.best_graph(&score, &constraints)?
         } else {
             notes.push(format!(
                 "{}: the search, the numbers and `bic` rest on {COPIES} imputed copies, and each arc was kept only \
@@ -197,10 +202,11 @@ impl Job<'_> {
         mut constraints: Constraints,
         support: impl Fn(&Graph) -> Result<Vec<Vec<f64>>, LearnError>,
     ) -> Result<Graph, LearnError> {
-        let mut graph = Graph::new();
+        // Equivalent graphs differ in what is tested, so the columns' order must not choose among them.
+        let (mut graph, order) = (Graph::new(), score.first_order());
         for round in 0.. {
             if round < MOST_SEARCHES {
-                graph = search::best_graph(score, &constraints, self.effort, self.watch)?;
+                graph = search::best_graph(score, &constraints, &order, self.effort, self.watch)?;
             }
             let mut is_supported = true;
             for (child, support) in support(&graph)?.iter().enumerate() {

@@ -90,6 +90,10 @@ fn weighted(expr: &ast::Expr, scope: &dyn Scope) -> Result<(f64, Expr)> {
     let term = match &expr.kind {
         ExprKind::Number(value) => Expr::number(*value),
         ExprKind::Name(name) => named(name, scope).map_err(here)?,
+        ExprKind::Scaled(weight, name) => match named(&name.text, scope).map_err(|error| error.at(name.span))? {
+            Expr::Sum { constant, .. } => Expr::number(weight * constant),
+            variable => return Ok((*weight, variable)),
+        },
         ExprKind::Negate(inner) => return weighted(inner, scope).map(|(weight, term)| (-weight, term)),
         ExprKind::Not(inner) => Expr::apply(Op::Not, vec![expression(inner, scope)?]),
         ExprKind::Call(name, arguments) => call(name, arguments, scope).map_err(here)?,

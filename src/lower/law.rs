@@ -128,7 +128,8 @@ impl Lowering<'_> {
     fn check_keyword(&self, Noise { keyword, value, categories }: &Noise) -> Result<()> {
         let word = keyword.text.as_str();
         let (fits, form) = match word {
-            "var" | "sd" | "mean" => (value.is_some(), format!("~ {word} 1")),
+            "var" | "sd" | "mean" if value.is_some() => return Ok(()),
+            "var" | "sd" | "mean" => (false, format!("~ {word} 1")),
             "logistic" => (value.is_none() && categories.is_empty(), "<- -2 + 0.03*Age ~ logistic".into()),
             "probs" => (!categories.is_empty(), "~ probs(\"a\": 0.4, \"b\": 0.6)".into()),
             "logits" => (!categories.is_empty(), "~ logits(\"a\": 0, \"b\": 0.5*X)".into()),

@@ -152,6 +152,7 @@ fn parent_forms(joint: &Factor, sites: &[Site], relative: bool, watch: &Watch) -
     }
     let mut covariances = joint.covariances(&pairs, watch)?.into_iter();
     let sd = |coef: f64| if relative { coef } else { 1.0 };
+    let mut exact = true;
     let form = |site: &Site| {
         let terms = &site.law.terms;
         watch.check()?;
@@ -159,16 +160,21 @@ fn parent_forms(joint: &Factor, sites: &[Site], relative: bool, watch: &Watch) -
             let block = DMatrix::from_iterator(terms.len(), terms.len(), covariances.by_ref().take(terms.len().pow(2)));
             return eigen_form(&block.map_with_location(|a, b, entry| sd(terms[a].1) * entry * sd(terms[b].1)));
         }
+        if terms.iter().all(|&(parent, _)| joint.parents(parent).next().is_none()) {
+            return Ok(form_of(terms.iter().map(|&(root, coef)| sd(coef).powi(2) * joint.noise(root)).collect()));
+        }
+        exact = false;
         let (mut trace, mut squares) = (0.0, 0.0);
+        watch.start("adding each parent", terms.len() as u64);
         for &(parent, coef) in terms {
-            watch.check()?;
+            watch.advance(1)?;
             let column = joint.covariance_times(&[(parent, sd(coef))]);
             trace += column[parent] * sd(coef);
             squares += total(terms.iter().map(|&(other, coef)| (column[other] * sd(coef)).powi(2)));
         }
         Ok(vec![Term::matching(trace, 2.0 * squares)])
     };
-    Ok((sites.iter().map(form).collect::<Result<_>>()?, sites.iter().all(is_small)))
+    Ok((sites.iter().map(form).collect::<Result<_>>()?, exact))
 }
 
 fn given_form(

@@ -194,6 +194,9 @@ pub enum ExprKind {
     /// need no recursion. The first operand carries the second's operator, or else `Add` in a sum
     /// and `Multiply` in a product. Powers and comparisons have two operands.
     Chain(Vec<(Operator, Expr)>),
+    /// `0.5*X` as a term of a definition's mean. Large models hold little else, and this form
+    /// needs no allocation.
+    Scaled(f64, Word),
     /// `tanh(x)`, `coef(A -> B)`, `linear()`
     Call(SmolStr, Vec<Expr>),
     /// `A -> B`; each end is a `Name` or a `Star`.

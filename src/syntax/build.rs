@@ -29,6 +29,10 @@ impl<'a> Builder<'a> {
         self.tokens[self.at]
     }
 
+    pub fn ahead(&self) -> &[Token] {
+        &self.tokens[self.at..]
+    }
+
     pub fn take(&mut self) -> Token {
         self.at += 1;
         self.tokens[self.at - 1]
@@ -59,7 +63,7 @@ impl<'a> Builder<'a> {
         built
     }
 
-    fn word(&mut self) -> Word {
+    pub fn word(&mut self) -> Word {
         let token = self.take();
         let text = match token.rule {
             Rule::text => unquote_text(token.text(self.source)),
@@ -117,7 +121,7 @@ impl<'a> Builder<'a> {
         let first = self.peek();
         let mean = match first.rule {
             Rule::tilde => None,
-            _ => Some(self.expression()?),
+            _ => Some(self.mean()?),
         };
         let mut noise = Vec::with_capacity(usize::from(self.eat(Rule::tilde)));
         while self.peek().rule == Rule::setting {

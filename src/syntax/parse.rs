@@ -45,7 +45,9 @@ pub fn last_statement_start(source: &str) -> usize {
 }
 
 fn parse_from(source: &str, start: usize) -> (Vec<Statement>, Vec<SyntaxError>) {
-    let (mut statements, mut errors) = (Vec::new(), Vec::new());
+    // A definition takes some 32 bytes or more, and a vector that has to grow touches twice the memory.
+    let (mut statements, mut errors) =
+        (Vec::with_capacity((source.len() - start).min(2 * PIECE_BYTES) / 32), Vec::new());
     for_each_statement(source, start, |tokens| {
         if tokens.iter().any(|token| token.is_mistake()) {
             return explain_mistakes(tokens, source, &mut errors);

@@ -54,6 +54,37 @@ impl Builder<'_> {
         self.tighter_than(Level::Any)
     }
 
+    /// A definition's mean, which the grammar allows no operator looser than `+`.
+    pub(super) fn mean(&mut self) -> Built<Expr> {
+        let first = self.term()?;
+        let start = first.span;
+        if operator(self.peek().rule).is_none() {
+            return Ok(first);
+        }
+        let mut terms = Vec::with_capacity(3);
+        terms.push((Operator::Add, first));
+        while let Some((_, sign)) = operator(self.peek().rule) {
+            self.take();
+            terms.push((sign, self.term()?));
+        }
+        Ok(Expr { kind: ExprKind::Chain(terms), span: self.since(start) })
+    }
+
+    fn term(&mut self) -> Built<Expr> {
+        match *self.ahead() {
+            [weight, times, name, next, ..]
+                if [weight.rule, times.rule, name.rule] == [Rule::number, Rule::times, Rule::name]
+                    && matches!(next.rule, Rule::plus | Rule::minus | Rule::tilde) =>
+            {
+                self.take();
+                self.take();
+                let kind = ExprKind::Scaled(number(weight.text(self.source)), self.word());
+                Ok(Expr { kind, span: weight.span.to(name.span) })
+            }
+            _ => self.tighter_than(Level::Sum),
+        }
+    }
+
     /// An expression whose operators all bind more tightly than `floor`.
     fn tighter_than(&mut self, floor: Level) -> Built<Expr> {
         let mut left = self.operand()?;
@@ -76,7 +107,7 @@ impl Builder<'_> {
             Level::Product => Operator::Multiply,
             _ => first,
         };
-        let mut chain = Vec::with_capacity(if level == Level::Sum { 4 } else { 2 });
+        let mut chain = Vec::with_capacity(2);
         chain.push((leading, left));
         while let Some((_, next)) = operator(self.peek().rule).filter(|found| found.0 == level) {
             let span = self.take().span;

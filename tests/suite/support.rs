@@ -1,5 +1,4 @@
 //! Driving the real binary in a folder of its own, and reading what it says.
-#![allow(dead_code)]
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};

@@ -24,8 +24,8 @@ pub const COMMAND: Command = Command {
         drawn from it, given each row's observed cells. Either way every copy has its own draw of the parameters, and \
         `fit` pools the copies. Gaps must be missing at random, given the columns used.",
     results: "`m`, `filled`, `data(.imp, .id, …)`, `columns(variable, missing, method)`",
-    example: "A ~ var 1\nB <- 2*A ~ var 1\nsample n=200 to \"full.csv\"\n\
-        data D = \"full.csv\" derive=[C = sqrt(B + 3)]\nmodel empty\nimpute D m=3 to \"completed.csv\"",
+    example: "A ~ var 1\nB <- if A < -1 then -99 ~ var 0 else 2*A ~ var 1\nsample n=200 to \"survey.csv\"\n\
+        data D = \"survey.csv\" na=[-99]\nmodel empty\nimpute D m=3 to \"completed.csv\"",
     random: true,
     run,
     ..Command::BASE

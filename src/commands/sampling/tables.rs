@@ -9,7 +9,7 @@ use crate::suggest;
 const FEW_DRAWS: f64 = 400.0;
 
 /// The continuous and 0/1 variables. `level` is that of the intervals; batch means give none, and no `ess_tail`.
-pub fn marginals_table(variables: &[Variable], summary: &Summary, level: Option<f64>) -> Table {
+fn marginals_table(variables: &[Variable], summary: &Summary, level: Option<f64>) -> Table {
     let rows = &summary.marginals;
     let column = |field: fn(&Marginal) -> f64| rows.iter().map(move |(_, marginal)| field(marginal));
     let mut table = Table::new("marginals")
@@ -29,7 +29,7 @@ pub fn marginals_table(variables: &[Variable], summary: &Summary, level: Option<
 }
 
 /// The probability of each level of each category.
-pub fn levels_table(variables: &[Variable], summary: &Summary) -> Table {
+fn levels_table(variables: &[Variable], summary: &Summary) -> Table {
     let rows = &summary.levels;
     let column = |field: fn(&Marginal) -> f64| rows.iter().map(move |(_, _, marginal)| field(marginal));
     Table::new("levels")

@@ -1,11 +1,11 @@
 //! `sensitivity arcs`: what removing each arc would cost the joint or a posterior.
 
-use super::common::{TARGET, arcs_table, describe, effort, extreme_notes, rank, target};
+use super::common::{TARGET, arcs_table, describe, effort, extreme_notes, rank, target, with_figure};
 use crate::commands::inference::notes::describe_model;
 use crate::commands::{Call, Command, Keyword};
 use crate::error::Result;
 use crate::report::Report;
-use crate::report::figure::{Bars, Figure};
+use crate::report::figure::Bars;
 use crate::sensitivity::{self, ArcCost, Focus};
 
 pub const COMMAND: Command = Command {
@@ -41,8 +41,7 @@ fn run(call: &mut Call) -> Result<Report> {
     if call.wants_figure() {
         let bar = |arc: &ArcCost| (format!("{} → {}", model.name(arc.from), model.name(arc.to)), arc.kl);
         let bars = Bars::new("divergence from removing the arc", arcs.iter().map(bar));
-        let title = report.summary.replace('`', "");
-        report = report.figure(Figure::new(title, bars));
+        report = with_figure(report, bars);
     }
     describe_model(call, &mut report)?;
     Ok(report)

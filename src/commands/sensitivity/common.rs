@@ -4,8 +4,8 @@ use crate::commands::inference::notes::circumstances;
 use crate::commands::{Call, Opt, Takes};
 use crate::error::Result;
 use crate::model::{ConditionalId, Model, Name, VarId};
-use crate::report::Table;
-use crate::report::figure::{Bars, Figure};
+use crate::report::figure::{Bars, Body, Figure};
+use crate::report::{Report, Table};
 use crate::sensitivity::{ArcCost, Effort, Focus};
 use crate::suggest;
 
@@ -91,14 +91,21 @@ pub fn extreme_notes(model: &Model, divergences: impl Iterator<Item = f64> + Clo
     notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_string())
 }
 
-/// The table of a divergence's parts, largest first, and their bars.
-pub fn nodes(model: &Model, parts: &[f64], ids: impl Iterator<Item = VarId>) -> (Table, Figure) {
-    let mut ids: Vec<VarId> = ids.collect();
+/// Adds the table of a divergence's parts, largest first, and bars for those that are not 0.
+pub fn with_nodes(report: Report, model: &Model, parts: &[f64]) -> Report {
+    let mut ids: Vec<VarId> = (0..parts.len()).collect();
     rank(&mut ids, |&id| parts[id]);
     let table = Table::new("nodes")
         .caption("the part of `kl` that comes from each variable's conditional")
         .text("variable", model.names(ids.iter().copied()))
         .numbers("kl", ids.iter().map(|&id| parts[id]));
-    let bars = Bars::new("divergence", ids.iter().map(|&id| (model.name(id).as_str(), parts[id])));
-    (table, Figure::new("Divergence by variable", bars))
+    let drawn = ids.iter().filter(|&&id| parts[id] > 0.0 || parts[ids[0]] == 0.0);
+    let bars = Bars::new("divergence, by variable", drawn.map(|&id| (model.name(id).as_str(), parts[id])));
+    with_figure(report.table(table), bars)
+}
+
+/// Adds a figure that has the report's summary as its title.
+pub fn with_figure(report: Report, body: impl Into<Body>) -> Report {
+    let figure = Figure::new(report.summary.replace('`', ""), body);
+    report.figure(figure)
 }

@@ -1,6 +1,6 @@
 //! `compare`: how far one model is from another, and what differs.
 
-use super::common::nodes;
+use super::common::with_nodes;
 use crate::commands::{Call, Command, Subject};
 use crate::error::Result;
 use crate::report::{Report, Table};
@@ -30,8 +30,7 @@ fn run(call: &mut Call) -> Result<Report> {
         .value("kl_reverse", found.kl_reverse)
         .value("frobenius", found.frobenius.unwrap_or(f64::NAN));
     if let Some(parts) = &found.nodes {
-        let (table, figure) = nodes(a.model(), parts, 0..parts.len());
-        report = report.table(table).figure(figure);
+        report = with_nodes(report, a.model(), parts);
     }
     let verb = |old: f64, new: f64| match (old.is_nan(), new.is_nan()) {
         (true, _) => "added",

@@ -1,11 +1,11 @@
 //! `sensitivity parameters`: every number of the model, ranked by what it does to one target.
 
-use super::common::{describe, extreme_notes, rank, subsystem_name};
+use super::common::{describe, extreme_notes, rank, subsystem_name, with_figure};
 use crate::commands::inference::notes::describe_model;
 use crate::commands::{Call, Command, Keyword, Opt, Takes};
 use crate::error::Result;
 use crate::model::VarId;
-use crate::report::figure::{Bars, Figure};
+use crate::report::figure::Bars;
 use crate::report::{Report, Table};
 use crate::sensitivity::{self, Focus, ParameterEffect};
 
@@ -57,8 +57,7 @@ fn run(call: &mut Call) -> Result<Report> {
         .notes(extreme_notes(model, effects.iter().map(|effect| effect.shift.kl)));
     if call.wants_figure() {
         let bars = effects.iter().map(|effect| (label(effect), effect.shift.kl));
-        let title = report.summary.replace('`', "");
-        report = report.figure(Figure::new(title, Bars::new(format!("divergence from a step of {step}"), bars)));
+        report = with_figure(report, Bars::new(format!("divergence from a step of {step}"), bars));
     }
     describe_model(call, &mut report)?;
     Ok(report)

@@ -1,12 +1,12 @@
 //! `perturb`: what given errors would cost, one set of them or a sweep.
 
-use super::common::{TARGET, describe, extreme_notes, nodes, target};
+use super::common::{TARGET, describe, extreme_notes, target, with_figure, with_nodes};
 use super::files;
 use crate::commands::inference::notes::describe_model;
 use crate::commands::{Call, Command, Keyword, Opt, Quantities, Quantity, Subject, Takes, parameters};
 use crate::error::{Error, Result};
 use crate::model::{Model, VarId};
-use crate::report::figure::{Bars, Figure, Plot};
+use crate::report::figure::{Bars, Plot};
 use crate::report::{Report, Table};
 use crate::sensitivity::{Change, CovarianceErrors, Focus, Parameter, Perturbation};
 use crate::syntax::ast::{self, Clause, ExprKind};
@@ -93,12 +93,10 @@ fn single(call: &Call, errors: &Errors, focus: Focus) -> Result<Report> {
         report = report.value("bound", bound).notes(bound.is_nan().then(|| note.into()));
     }
     if let Some(parts) = &cost.nodes {
-        let (table, figure) = nodes(model, parts, 0..parts.len());
-        return Ok(report.table(table).figure(figure));
+        return Ok(with_nodes(report, model, parts));
     }
-    let bars = Bars::new("divergence", [("kl", cost.kl), ("kl_reverse", cost.kl_reverse)]);
-    let figure = Figure::new(report.summary.replace('`', ""), bars);
-    Ok(report.figure(figure).notes(focus.is_joint().then(|| "the model is too large to split `kl` by variable".into())))
+    let report = report.notes(focus.is_joint().then(|| "the model is too large to split `kl` by variable".into()));
+    Ok(with_figure(report, Bars::new("divergence", [("kl", cost.kl), ("kl_reverse", cost.kl_reverse)])))
 }
 
 fn swept(call: &Call, fixed: &Errors, Sweep { label, unit, range }: &Sweep, focus: Focus) -> Result<Report> {
@@ -124,7 +122,7 @@ fn swept(call: &Call, fixed: &Errors, Sweep { label, unit, range }: &Sweep, focu
     let plot = Plot::new(format!("error in {label}"), "divergence")
         .line("kl", column(0).zip(column(1)))
         .dashed("kl_reverse", column(0).zip(column(2)));
-    Ok(Report::new(&summary).table(table).figure(Figure::new(summary.replace('`', ""), plot)).notes(refusal))
+    Ok(with_figure(Report::new(summary).table(table).notes(refusal), plot))
 }
 
 /// Whether the error only says that this amount gives no distribution.

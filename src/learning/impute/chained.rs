@@ -144,7 +144,7 @@ fn by_logistic(
     watch: &Watch,
 ) -> Result<Vec<f64>, Interrupted> {
     let rows = member.observed();
-    let predictors = DMatrix::from_fn(rows.len(), kept.len() - 1, |at, k| design.row(rows[at])[kept[k + 1]]);
+    let predictors = DMatrix::from_fn(rows.len(), kept.len() - 1, |at, k| design.cell(rows[at], kept[k + 1]));
     let columns: Vec<&[f64]> = predictors.as_slice().chunks(rows.len()).collect();
     let class_of = |&row: &usize| member.classes.partition_point(|&class| class < member.column.values[row]) as f64;
     let classes: Vec<f64> = rows.iter().map(class_of).collect();

@@ -1,140 +1,163 @@
 //! The completed data as a matrix of predictors, with cross-products that follow its changes.
 
-use faer::MatRef;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Par};
-use fearless_simd::{Level, dispatch};
+use faer::{Accum, MatRef, Par};
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use nalgebra::DMatrix;
 
 use super::plan::{Member, Plan};
 use crate::numeric::dense;
 
-/// Rows are padded to a multiple of this, so that loops over them fill whole vectors.
 const LANES: usize = 8;
-/// Rows are gathered this many at a time, to stay in cache.
-const BATCH: usize = 128;
+/// Rows are worked on this many at a time, so that they stay in cache between passes.
+const BATCH: usize = 64;
+
+/// As many cells of a row as fill a vector, and a line of the cache.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Line([f64; LANES]);
 
 /// Standardised numbers and indicators of classes, row after row. A gap starts as 0.
 #[derive(Clone)]
 pub(super) struct Design {
-    cells: Vec<f64>,
+    lines: Vec<Line>,
+    /// The lines in a row.
     stride: usize,
     /// XᵀX.
     gram: DMatrix<f64>,
 }
 
-/// A dot product whose order of sums is the same on every CPU.
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-        (0..LANES).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
-}
-
-#[inline(always)]
-fn add_multiple(sum: &mut [f64], weight: f64, row: &[f64]) {
-    for (sum, row) in sum.as_chunks_mut::<LANES>().0.iter_mut().zip(row.as_chunks::<LANES>().0) {
-        (0..LANES).for_each(|lane| sum[lane] += weight * row[lane]);
-    }
-}
-
-/// Adds `sign`·XᵀX to the lower triangle of `gram`, for the first columns of these rows.
-fn add_products(gram: &mut DMatrix<f64>, sign: f64, rows: &[f64], stride: usize) {
-    let x = MatRef::from_column_major_slice(rows, stride, rows.len() / stride).subrows(0, gram.nrows());
-    let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(dense::view_mut(gram), lower, Accum::Add, x, whole, x.transpose(), whole, sign, Par::Seq);
-}
-
 impl Design {
     pub fn new(plan: &Plan) -> Self {
-        let stride = plan.width.next_multiple_of(LANES);
-        let mut cells = vec![0.0; plan.rows * stride];
-        for (index, row) in cells.chunks_exact_mut(stride).enumerate() {
-            row[0] = 1.0;
-            let values = plan.members.iter().map(|member| (member, member.column.values[index]));
-            values.filter(|(_, value)| !value.is_nan()).for_each(|(member, value)| member.encode(value, row));
+        let stride = plan.width.div_ceil(LANES);
+        let mut design = Self { lines: vec![Line::default(); plan.rows * stride], stride, gram: DMatrix::zeros(0, 0) };
+        for row in 0..plan.rows {
+            *design.cell_mut(row, 0) = 1.0;
+            for member in plan.members.iter().filter(|member| !member.column.values[row].is_nan()) {
+                for column in member.span.start..member.span.end {
+                    *design.cell_mut(row, column) = member.encode(member.column.values[row], column);
+                }
+            }
         }
-        let mut gram = DMatrix::zeros(stride, stride);
-        add_products(&mut gram, 1.0, &cells, stride);
+        let mut gram = DMatrix::zeros(stride * LANES, stride * LANES);
+        design.add_products(&mut gram, 1.0, &(0..plan.rows).collect::<Vec<_>>());
         dense::mirror_lower(&mut gram);
-        Self { cells, stride, gram }
+        Self { gram, ..design }
     }
 
-    pub fn row(&self, index: usize) -> &[f64] {
-        &self.cells[index * self.stride..][..self.stride]
+    #[inline(always)]
+    pub fn cell(&self, row: usize, column: usize) -> f64 {
+        self.lines[row * self.stride + column / LANES].0[column % LANES]
+    }
+
+    #[inline(always)]
+    fn cell_mut(&mut self, row: usize, column: usize) -> &mut f64 {
+        &mut self.lines[row * self.stride + column / LANES].0[column % LANES]
+    }
+
+    /// Adds `sign`·XᵀX over some rows to the lower triangle of `gram`, for the columns that it has.
+    fn add_products(&self, gram: &mut DMatrix<f64>, sign: f64, rows: &[usize]) {
+        let (width, used) = (gram.nrows(), gram.nrows().div_ceil(LANES));
+        let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+        let mut batch: Vec<[f64; LANES]> = Vec::new();
+        for rows in rows.chunks(2 * BATCH) {
+            batch.clear();
+            for row in rows {
+                batch.extend(self.lines[row * self.stride..][..used].iter().map(|line| line.0));
+            }
+            let x = MatRef::from_column_major_slice(batch.as_flattened(), used * LANES, rows.len()).subrows(0, width);
+            triangular::matmul(
+                dense::view_mut(gram),
+                lower,
+                Accum::Add,
+                x,
+                whole,
+                x.transpose(),
+                whole,
+                sign,
+                Par::Seq,
+            );
+        }
     }
 
     /// The lower triangle of XᵀX for the first `width` columns, without some rows.
     pub fn gram_without(&self, rows: &[usize], width: usize) -> DMatrix<f64> {
         let mut gram = self.gram.view((0, 0), (width, width)).into_owned();
-        let mut batch = Vec::with_capacity(BATCH * self.stride);
-        for rows in rows.chunks(BATCH) {
-            batch.clear();
-            rows.iter().for_each(|&row| batch.extend_from_slice(self.row(row)));
-            add_products(&mut gram, -1.0, &batch, self.stride);
-        }
+        self.add_products(&mut gram, -1.0, rows);
         gram
     }
 
     /// Σ coef·x at some rows, for coefficients on the `kept` columns.
     pub fn predict(&self, rows: &[usize], kept: &[usize], coefs: &[f64]) -> Vec<f64> {
-        let weights = self.spread(kept, coefs);
-        let mut means = vec![0.0; rows.len()];
-        dispatch!(Level::new(), _ => for (mean, &row) in means.iter_mut().zip(rows) {
-            *mean = dot(self.row(row), &weights);
-        });
+        let (weights, mut means) = (self.weights(kept, coefs), vec![0.0; rows.len()]);
+        dispatch!(Level::new(), simd => self.add_means(simd, rows, &weights, &mut means));
         means
     }
 
-    fn spread(&self, kept: &[usize], coefs: &[f64]) -> Vec<f64> {
-        let mut weights = vec![0.0; self.stride];
-        kept.iter().zip(coefs).for_each(|(&column, &coef)| weights[column] = coef);
-        weights
+    /// Adds Σ coef·x at some rows to `values`, and makes those the cells of a column.
+    pub fn redraw(&mut self, column: usize, rows: &[usize], kept: &[usize], coefs: &[f64], values: &mut [f64]) {
+        self.replace(column, rows, &self.weights(kept, coefs), values);
     }
 
     /// Puts new values in a member's gaps.
     pub fn store(&mut self, member: &Member, values: &[f64]) {
-        let mut encoded = vec![0.0; self.stride];
         for column in member.span.clone() {
-            self.replace(column, &member.holes, |place, _| {
-                member.encode(values[place], &mut encoded);
-                encoded[column]
-            });
+            let mut cells: Vec<f64> = values.iter().map(|&value| member.encode(value, column)).collect();
+            self.replace(column, &member.holes, &[], &mut cells);
         }
     }
 
-    /// Sets a column, at some rows, to Σ coef·x plus what `values` holds; `values` gets the result.
-    pub fn redraw(&mut self, column: usize, rows: &[usize], kept: &[usize], coefs: &[f64], values: &mut [f64]) {
-        let weights = self.spread(kept, coefs);
-        self.replace(
-            column,
-            rows,
-            #[inline(always)]
-            |place, row| {
-                values[place] += dot(row, &weights);
-                values[place]
-            },
-        );
+    fn weights(&self, kept: &[usize], coefs: &[f64]) -> Vec<Line> {
+        let mut weights = vec![Line::default(); self.stride];
+        kept.iter().zip(coefs).for_each(|(&column, &coef)| weights[column / LANES].0[column % LANES] = coef);
+        weights
     }
 
-    /// Replaces one cell in each of these rows, and keeps XᵀX in step.
-    fn replace(&mut self, column: usize, rows: &[usize], mut new: impl FnMut(usize, &[f64]) -> f64) {
-        let (stride, mut change, mut squares) = (self.stride, vec![0.0; self.stride], 0.0);
-        // Reading a row as a vector just after writing one of its cells would stall the processor.
-        dispatch!(Level::new(), _ => for (place, &index) in rows.iter().enumerate() {
-            let row = &mut self.cells[index * stride..][..stride];
-            let value = new(place, row);
-            let step = value - row[column];
-            add_multiple(&mut change, step, row);
-            squares += step * step;
-            row[column] = value;
-        });
-        for (other, change) in change.into_iter().enumerate() {
+    /// As [`Self::redraw`]. Changing a column x by d adds Xᵀd to its row and column of XᵀX, and dᵀd more where they meet.
+    fn replace(&mut self, column: usize, rows: &[usize], weights: &[Line], values: &mut [f64]) {
+        let (mut change, mut squares) = (vec![Line::default(); self.stride], 0.0);
+        for (rows, values) in rows.chunks(BATCH).zip(values.chunks_mut(BATCH)) {
+            dispatch!(Level::new(), simd => {
+                self.add_means(simd, rows, weights, values);
+                squares += self.write(simd, column, rows, values, &mut change);
+            });
+        }
+        for (other, change) in change.iter().flat_map(|line| line.0).enumerate() {
             self.gram[(other, column)] += change;
             self.gram[(column, other)] += change;
         }
         self.gram[(column, column)] += squares;
+    }
+
+    #[inline(always)]
+    fn add_means<S: Simd>(&self, simd: S, rows: &[usize], weights: &[Line], sums: &mut [f64]) {
+        for (at, &row) in rows.iter().enumerate() {
+            let (lines, mut sum) = (&self.lines[row * self.stride..][..weights.len()], f64x8::splat(simd, 0.0));
+            for (k, line) in lines.iter().enumerate() {
+                sum += f64x8::load_array_ref(simd, &line.0) * f64x8::load_array_ref(simd, &weights[k].0);
+            }
+            sums[at] += sum.reduce_sum();
+        }
+    }
+
+    /// Writes one batch of a column. It adds Xᵀd to `change`, and gives dᵀd.
+    #[inline(always)]
+    fn write<S: Simd>(&mut self, simd: S, column: usize, rows: &[usize], values: &[f64], change: &mut [Line]) -> f64 {
+        let (mut steps, mut squares) = ([0.0; BATCH], 0.0);
+        for (at, &row) in rows.iter().enumerate() {
+            steps[at] = values[at] - self.cell(row, column);
+            squares += steps[at] * steps[at];
+        }
+        for (k, total) in change.iter_mut().enumerate() {
+            let mut sum = f64x8::load_array_ref(simd, &total.0);
+            for (at, &row) in rows.iter().enumerate() {
+                sum += f64x8::load_array_ref(simd, &self.lines[row * self.stride + k].0) * steps[at];
+            }
+            total.0 = sum.to_array();
+        }
+        for (at, &row) in rows.iter().enumerate() {
+            *self.cell_mut(row, column) = values[at];
+        }
+        squares
     }
 }

@@ -107,6 +107,7 @@ pub fn impute(mut frame: Frame, settings: Settings, watch: &Watch) -> Result<Imp
     for copy in map_indices(settings.copies, plan.rows * plan.width > 2_000, run) {
         plan.members.iter().zip(copy?).for_each(|(member, values)| fillings[member.index].copies.push(values));
     }
+    let mut notes = notes(&frame, &plan);
     for member in gappy() {
         (fillings[member.index].holes, fillings[member.index].method) = (member.holes.clone(), member.method.name());
     }
@@ -114,9 +115,14 @@ pub fn impute(mut frame: Frame, settings: Settings, watch: &Watch) -> Result<Imp
         if let Some(value) = column.present().next().filter(|_| column.flaw() == Some(Flaw::Constant)) {
             let copies = vec![vec![value; column.missing()]; settings.copies];
             *filling = Filling { holes: holes(column), method: "constant", copies };
+            if !filling.holes.is_empty() {
+                notes.push(format!(
+                    "`{}` has one value, which fills its gaps; if a gap means \"no\", recode it",
+                    column.name
+                ));
+            }
         }
     }
-    let notes = notes(&frame, &plan);
     frame.notes.extend(notes);
     Ok(Imputation { frame, fillings, warnings: Vec::new() })
 }

@@ -86,12 +86,12 @@ impl<'a> Member<'a> {
         (0..self.column.values.len()).filter(|&row| !self.column.values[row].is_nan()).collect()
     }
 
-    /// Writes a value into its cells of a row of the design.
+    /// What a value puts in one of its columns of the design.
     #[inline]
-    pub fn encode(&self, value: f64, row: &mut [f64]) {
-        match self.classes.split_first() {
-            None => row[self.span.start] = (value - self.centre) / self.scale,
-            Some((_, rest)) => self.span.clone().zip(rest).for_each(|(at, &class)| row[at] = f64::from(value == class)),
+    pub fn encode(&self, value: f64, column: usize) -> f64 {
+        match self.classes.get(1 + column - self.span.start) {
+            Some(&class) => f64::from(value == class),
+            None => (value - self.centre) / self.scale,
         }
     }
 

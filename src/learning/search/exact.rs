@@ -4,11 +4,16 @@ use super::bits::ones;
 use super::{Constraints, Graph, Score};
 use crate::numeric::{Interrupted, Watch};
 
-/// Of graphs whose costs differ by less than this, the one that follows the variables' order wins.
+/// Of graphs whose costs differ by less than this, the one that follows the given order wins.
 const TIE: f64 = 1e-7;
 
 /// The graph of lowest cost. Time and memory grow as 2 to the number of variables.
-pub fn search(score: &impl Score, constraints: &Constraints, watch: &Watch) -> Result<Graph, Interrupted> {
+pub fn search(
+    score: &impl Score,
+    constraints: &Constraints,
+    order: &[usize],
+    watch: &Watch,
+) -> Result<Graph, Interrupted> {
     let size = score.variables();
     let mut tables = Vec::with_capacity(size);
     for child in 0..size {
@@ -19,7 +24,7 @@ pub fn search(score: &impl Score, constraints: &Constraints, watch: &Watch) -> R
     // The best graph on a set is the best on the set less a sink, plus that sink's best family.
     let mut best = vec![(0.0, 0); 1 << size];
     for set in 1..best.len() {
-        best[set] = ones(set as u64).fold((f64::INFINITY, 0), |least, sink| {
+        best[set] = order.iter().filter(|&&sink| set >> sink & 1 == 1).fold((f64::INFINITY, 0), |least, &sink| {
             let rest = set ^ 1 << sink;
             let cost = best[rest].0 + tables[sink][squeeze(rest, sink)];
             if cost <= least.0 + TIE { (cost, sink) } else { least }

@@ -75,18 +75,20 @@ pub struct Effort {
     pub seed: u64,
 }
 
-/// The best graph on few variables, and otherwise the best that a search over orders finds.
+/// The best graph on few variables, and otherwise the best that a search over orders finds. In the
+/// first case `preferred`, an order of the variables, chooses among graphs that are equally good.
 ///
 /// # Panics
 /// If the required arcs form a cycle, which [`Constraints::arrange`] reports.
 pub fn best_graph<S: Score>(
     score: &S,
     constraints: &Constraints,
+    preferred: &[usize],
     effort: Effort,
     watch: &Watch,
 ) -> Result<Graph, Interrupted> {
     if score.variables() <= S::EXACT_UP_TO {
-        return exact::search(score, constraints, watch);
+        return exact::search(score, constraints, preferred, watch);
     }
     // A variable that may have fewer parents, as in an earlier tier, starts earlier.
     let mut order = score.first_order();

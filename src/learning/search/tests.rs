@@ -69,7 +69,8 @@ fn the_search_over_orders_nearly_always_finds_the_optimum() {
         let order = constraints.arrange(&score.first_order()).unwrap();
         let graph = orders::search(&score, &constraints, order, 40, seed, &watch).unwrap();
         assert!(seed % 2 == 0 || graph[2].contains(&9) && graph[7].is_empty());
-        let gap = total(&score, &graph) - total(&score, &exact::search(&score, &constraints, &watch).unwrap());
+        let gap = total(&score, &graph)
+            - total(&score, &exact::search(&score, &constraints, &score.first_order(), &watch).unwrap());
         assert!(gap > -1e-6, "seed {seed} beats the exact search");
         found += usize::from(gap < 1e-6);
     }

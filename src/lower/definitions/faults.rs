@@ -118,5 +118,10 @@ fn mention(law: &ast::Law, name: &str) -> Option<Span> {
 }
 
 fn mention_in(expr: &ast::Expr, name: &str) -> Option<Span> {
-    expr.find(&|expr| matches!(&expr.kind, ExprKind::Name(text) if text == name)).map(|found| found.span)
+    let place = |expr: &ast::Expr| match &expr.kind {
+        ExprKind::Name(text) if text == name => Some(expr.span),
+        ExprKind::Scaled(_, word) if word.text == name => Some(word.span),
+        _ => None,
+    };
+    expr.find(&|expr| place(expr).is_some()).and_then(place)
 }

@@ -1,8 +1,6 @@
-//! Dependency networks: exact limits, compatibility and fusion; and sampling laws that are not linear.
+//! Dependency networks: exact limits, compatibility and fusion.
 
 mod dense;
 mod fusion;
-mod nonlinear_gbn;
-mod nonlinear_gdn;
 mod reconcile;
 mod stationary;

@@ -1,10 +1,12 @@
-//! Learning structures, and fitting the families that are not linear.
+//! Learning structures, fitting the families that are not linear, prediction and imputation.
 
 mod families;
 mod gbn;
 mod gdn;
+mod impute;
 mod invariance;
 mod mixed;
+mod predict;
 
 use ::gbn::numeric::random::Normals;
 

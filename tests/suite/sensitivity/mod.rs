@@ -1,11 +1,9 @@
-//! Sensitivity, comparison, prediction and imputation.
+//! Sensitivity and comparison.
 
 mod arcs;
 mod compare;
 mod dense;
 mod distributions;
-mod impute;
 mod perturb;
-mod predict;
 mod properties;
 mod random;

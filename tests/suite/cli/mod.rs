@@ -1,0 +1,6 @@
+//! The command line and the REPL.
+
+mod command_line;
+mod diff;
+#[cfg(unix)]
+mod repl;

@@ -1,0 +1,4 @@
+//! Other tools' formats.
+
+mod foreign_files;
+mod round_trips;

@@ -1,0 +1,8 @@
+//! `gibbs` and `diagnose`, and sampling laws that are not linear.
+
+mod diagnose;
+mod limits;
+mod nonlinear_gbn;
+mod nonlinear_gdn;
+mod options;
+mod sampled;
