@@ -41,7 +41,10 @@ impl<'a> Builder<'a> {
     /// Takes the next token if it is of this rule.
     pub fn eat(&mut self, rule: Rule) -> bool {
         let found = self.peek().rule == rule;
-        self.at += usize::from(found);
+        // Rust 1.95 miscompiles `self.at += usize::from(found)` here (rust-lang/rust#158206).
+        if found {
+            self.at += 1;
+        }
         found
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gbn::commands::{self, manual};
 
-use crate::support::{Gbn, example};
+use crate::support::{Gbn, PAPER, example};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -64,6 +64,15 @@ fn the_blocks_of_each_page_run_in_one_session() {
         let text = std::fs::read_to_string(&page).unwrap();
         let blocks = text.split("```gbn\n").skip(1).map(|rest| rest.split("```").next().unwrap());
         runs(&Gbn::new().with_examples(), &page.display().to_string(), &blocks.collect::<String>());
+    }
+}
+
+#[test]
+fn the_readme_shows_what_the_repl_says() {
+    let readme = std::fs::read_to_string(root().join("README.md")).unwrap();
+    let exchange = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    for (entry, reply) in exchange.split("gbn> ").skip(1).map(|turn| turn.split_once('\n').unwrap()) {
+        assert_eq!(Gbn::new().run(&format!("{PAPER}{entry}")).stdout, reply);
     }
 }
 
