@@ -66,7 +66,16 @@ impl Console {
     }
 
     pub fn print(&mut self, text: &[u8]) -> Result<()> {
-        self.out.write_all(text).and_then(|()| self.out.flush()).map_err(output::unwritable)
+        let written = self.out.write_all(text).map_err(output::unwritable);
+        self.flush(written)
+    }
+
+    /// A script goes on when the reader of its output has gone, since its files and asserts still count.
+    fn flush(&mut self, written: Result<()>) -> Result<()> {
+        match written.and(self.out.flush().map_err(output::unwritable)) {
+            Err(error) if error.code == output::CLOSED && !self.is_interactive => Ok(()),
+            done => done,
+        }
     }
 
     /// A line for people, which neither JSON nor `--quiet` has room for.
@@ -109,8 +118,7 @@ impl Console {
     pub fn finish_report(&mut self, errors: &[Error]) -> Option<Result<Staged>> {
         self.note_in_report(errors);
         let page = self.page.take()?;
-        let is_cut_short = self.watch.check().is_err() || errors.iter().any(|error| error.code == output::CLOSED);
-        self.flags.report.as_ref().filter(|_| !is_cut_short).map(|path| page.stage(path))
+        self.flags.report.as_ref().filter(|_| self.watch.check().is_ok()).map(|path| page.stage(path))
     }
 
     fn note_in_report(&mut self, errors: &[Error]) {
@@ -150,7 +158,7 @@ impl Host for Console {
             Format::Text if self.flags.quiet && !self.is_interactive && outcome.command != "print" => Ok(()),
             Format::Text => self.write_text(outcome, &watch),
         };
-        written.and(self.out.flush().map_err(output::unwritable))?;
+        self.flush(written)?;
         self.page.as_mut().map_or(Ok(()), |page| page.result(outcome, &watch))
     }
 

@@ -9,9 +9,11 @@ use rustc_hash::FxHashSet;
 use super::console::Console;
 use super::{Done, Failure, read, with_session, wrong_call};
 use crate::error::{Error, Source};
-use crate::exchange::gbn;
+use crate::exchange::{Format, gbn};
 use crate::interpreter::Interpreter;
 use crate::model::Model;
+use crate::syntax;
+use crate::syntax::ast::{Statement, StatementKind};
 
 /// The most changed lines listed for each side.
 const MOST_LINES: usize = 50;
@@ -34,7 +36,7 @@ fn drive(old: (&Path, &Path), new: (&Path, &Path), console: &mut Console) -> Don
     console.say(&format!("diff --gbn a/{} b/{}", old.0.display(), new.0.display()))?;
     let compared = version("a", old).and_then(|old| diff(old, version("b", new)?, console));
     match compared {
-        Err(Failure::Script(errors)) if errors.iter().all(|error| error.code != crate::output::CLOSED) => {
+        Err(Failure::Script(errors)) => {
             console.complain(&Vec::from_iter(errors.into_iter().map(|error| error.with_severity(Severity::Warning))));
             Ok(())
         }
@@ -56,7 +58,7 @@ fn version(side: &str, (path, copy): (&Path, &Path)) -> Result<Option<Arc<Source
 }
 
 fn diff(old: Option<Arc<Source>>, new: Option<Arc<Source>>, console: &mut Console) -> Done {
-    with_session("gbn diff", console, |interpreter, console| {
+    with_session("gbn diff", false, console, |interpreter, console| {
         let has_both = old.is_some() && new.is_some();
         let changes = load_and_list(interpreter, old, new, console);
         changes.map_err(|error| vec![error])?;
@@ -64,21 +66,32 @@ fn diff(old: Option<Arc<Source>>, new: Option<Arc<Source>>, console: &mut Consol
     })
 }
 
-/// Lists the definitions that differ, which is worth having even where `compare` has no answer.
+/// Lists the definitions and the commands that differ, which is worth having even where `compare` has no answer.
+/// If a model does not load, the lines of the two texts take their place.
 fn load_and_list(
     interpreter: &mut Interpreter,
     old: Option<Arc<Source>>,
     new: Option<Arc<Source>>,
     console: &mut Console,
 ) -> Result<(), Error> {
-    let mut text = |name, source: Option<_>| {
-        let model = source.map(|source| interpreter.load_as(name, source)).transpose()?;
-        Ok::<_, Error>(model.as_ref().map(definitions).unwrap_or_default())
+    let mut meaning = |name, source: &Option<Arc<Source>>| match source {
+        Some(source) => Ok([definitions(&interpreter.load_as(name, source.clone())?), commands(source)].concat()),
+        None => Ok(Vec::new()),
     };
-    let (old, new) = (text("old", old)?, text("new", new)?);
-    for (sign, side, other) in [('-', &old, &new), ('+', &new, &old)] {
+    match meaning("old", &old).and_then(|old| Ok([old, meaning("new", &new)?])) {
+        Ok([old, new]) => list(&old, &new, console),
+        Err(error) => {
+            let [old, new] =
+                [old, new].map(|side| Vec::from_iter(side.iter().flat_map(|s| s.text.lines()).map(String::from)));
+            list(&old, &new, console).and(Err(error))
+        }
+    }
+}
+
+fn list(old: &[String], new: &[String], console: &mut Console) -> Result<(), Error> {
+    for (sign, side, other) in [('-', old, new), ('+', new, old)] {
         let other: FxHashSet<&String> = other.iter().collect();
-        let mut changed = side.iter().filter(|line| !other.contains(line)).flat_map(|definition| definition.lines());
+        let mut changed = side.iter().filter(|line| !other.contains(line)).flat_map(|statement| statement.lines());
         changed.by_ref().take(MOST_LINES).try_for_each(|line| console.say(&format!("{sign} {line}")))?;
         match changed.count() {
             0 => {}
@@ -86,6 +99,19 @@ fn load_and_list(
         }
     }
     Ok(())
+}
+
+/// The statements that define no variable, such as asserts.
+fn commands(source: &Source) -> Vec<String> {
+    if source.path.as_deref().and_then(Format::from_path).is_some_and(|format| format != Format::Gbn) {
+        return Vec::new();
+    }
+    let is_listed = |statement: &&Statement| match &statement.kind {
+        StatementKind::Command(command) => command.verb.text != "kind",
+        other => matches!(other, StatementKind::Let(..)),
+    };
+    let statements = syntax::parse(&source.text).0;
+    statements.iter().filter(is_listed).map(|statement| source.text[statement.span.range()].into()).collect()
 }
 
 fn definitions(model: &Model) -> Vec<String> {

@@ -85,6 +85,9 @@ fn wrong_call(message: &str) -> ! {
 }
 
 fn perform(task: Task, console: &mut Console) -> Done {
+    // With a handler, a write past the limit on file size fails with an error instead of ending the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     if let Some(threads) = console.flags.threads {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
         pool.map_err(|cause| {
@@ -111,7 +114,7 @@ fn run(Scripts { files, eval, mut interactive }: Scripts, console: &mut Console)
         sources.extend((!interactive).then(|| read("-".as_ref())).transpose()?);
     }
     let title = files.first().and_then(|file| file.file_name()).map_or("gbn".into(), |name| name.to_string_lossy());
-    with_session(&title, console, |interpreter, console| {
+    with_session(&title, interactive, console, |interpreter, console| {
         let ran = interpreter.run_all(&sources, console);
         if !interactive {
             return ran.and_then(|()| interpreter.finish().map_err(|error| vec![error]));
@@ -124,11 +127,16 @@ fn run(Scripts { files, eval, mut interactive }: Scripts, console: &mut Console)
 /// Gives `work` a new session that Ctrl-C can interrupt, and writes its report even if it fails.
 fn with_session(
     title: &str,
+    interactive: bool,
     console: &mut Console,
     work: impl FnOnce(&mut Interpreter, &mut Console) -> Result<(), Vec<Error>>,
 ) -> Done {
     console.start_report(title).map_err(Failure::Call)?;
-    progress::cancel_on_ctrl_c(console.watch.clone());
+    if interactive {
+        progress::cancel_entry_on_ctrl_c(console.watch.clone());
+    } else {
+        progress::cancel_script_on_ctrl_c(&console.watch);
+    }
     let mut interpreter = Interpreter::new(console.settings());
     let mut errors = work(&mut interpreter, console).err().unwrap_or_default();
     if let Some(report) = console.finish_report(&errors) {

@@ -4,6 +4,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 
 use crate::numeric::{Progress, Watch};
 use crate::output::printable;
@@ -67,10 +69,16 @@ impl Progress for Bar {
     }
 }
 
-/// Makes Ctrl-C cancel the work in hand. Pressing it twice in haste costs no session.
-pub fn cancel_on_ctrl_c(watch: Watch) {
-    let mut asked = Instant::now();
+/// Makes Ctrl-C stop a script, and a second one end it at once. This needs no thread, which a short run would feel.
+pub fn cancel_script_on_ctrl_c(watch: &Watch) {
     // If no handler can be set, Ctrl-C still ends the process, and files are still whole or absent.
+    let _ = flag::register_conditional_shutdown(SIGINT, super::INTERRUPTED.into(), watch.flag());
+    let _ = flag::register(SIGINT, watch.flag());
+}
+
+/// Makes Ctrl-C cancel the work in hand. Pressing it twice in haste costs no session.
+pub fn cancel_entry_on_ctrl_c(watch: Watch) {
+    let mut asked = Instant::now();
     let _ = ctrlc::set_handler(move || {
         if !watch.cancel() {
             asked = Instant::now();

@@ -1,16 +1,17 @@
 //! `$name` and `$table.column`: the values of the latest result.
 
 use crate::error::{Error, Result};
+use crate::numeric::Watch;
 use crate::report::{Report, Table};
 use crate::session::Session;
 use crate::suggest;
 
 /// `$name`, or `$table.column` if the table has one row.
-pub fn value(session: &Session, name: &str) -> Result<f64> {
+pub fn value(session: &Session, name: &str, watch: &Watch) -> Result<f64> {
     let (command, report) = latest(session)?;
     let number = match report.values.iter().find(|(known, _)| *known == name) {
         Some((_, value)) => value.number().ok_or_else(|| not_a_number(name))?,
-        None if column(session, name)?.0.rows() == 1 => return reduce(session, "sum", name),
+        None if column(session, name)?.0.rows() == 1 => return reduce(session, "sum", name, watch),
         None => {
             return Err(Error::new("gbn::value::column", format!("`${name}` is a column, not a number"))
                 .help(format!("take its `min`, `max` or `sum`, as in `max(${name})`")));
@@ -21,7 +22,7 @@ pub fn value(session: &Session, name: &str) -> Result<f64> {
 }
 
 /// The `min`, `max` or `sum` of the cells of `$table.column` that are defined.
-pub fn reduce(session: &Session, how: &str, name: &str) -> Result<f64> {
+pub fn reduce(session: &Session, how: &str, name: &str, watch: &Watch) -> Result<f64> {
     let (table, place) = column(session, name)?;
     let combine: fn(f64, f64) -> f64 = match how {
         "min" => f64::min,
@@ -30,6 +31,7 @@ pub fn reduce(session: &Session, how: &str, name: &str) -> Result<f64> {
     };
     let mut total = (how == "sum").then_some(0.0);
     for block in 0..table.blocks() {
+        watch.check()?;
         let cells = &table.block(block)?[place];
         for row in 0..cells.len() {
             let number = cells.get(row).number().ok_or_else(|| not_a_number(name))?;

@@ -298,7 +298,7 @@ impl Scope for Quantities<'_> {
         let is_dollar = |argument: &ast::Expr| matches!(argument.kind, ExprKind::Result(_));
         let value = match &expr.kind {
             ExprKind::Result(_) if self.is_checking() => STAND_IN,
-            ExprKind::Result(name) => super::latest::value(self.context.session, name)?,
+            ExprKind::Result(name) => super::latest::value(self.context.session, name, self.context.watch)?,
             ExprKind::Chain(chain) if chain.len() == 2 && chain[1].0 == Operator::Near => {
                 self.near(&chain[0].1, &chain[1].1)?.into()
             }
@@ -310,7 +310,8 @@ impl Scope for Quantities<'_> {
             ExprKind::Call(name, arguments) => match (name.as_str(), arguments.as_slice()) {
                 ("min" | "max" | "sum", [column]) if is_dollar(column) && self.is_checking() => STAND_IN,
                 ("min" | "max" | "sum", [ast::Expr { kind: ExprKind::Result(column), span }]) => {
-                    super::latest::reduce(self.context.session, name, column).map_err(|error| error.at(*span))?
+                    super::latest::reduce(self.context.session, name, column, self.context.watch)
+                        .map_err(|error| error.at(*span))?
                 }
                 ("prob", [event]) => self.probability(event)?,
                 ("prob", _) => return Err(wrong_form(name, "B > 1")),

@@ -123,6 +123,7 @@ impl Dataset {
             b',' => "comma-separated".into(),
             b';' => "semicolon-separated".into(),
             b'\t' => "tab-separated".into(),
+            b' ' => "space-separated".into(),
             other => format!("separated by `{}`", char::from(other)),
         };
         Ok(if layout.notation.mark == b',' && layout.notation.certain {
@@ -178,6 +179,20 @@ impl Dataset {
     /// The rows. Of imputed copies it gives the first, and says so.
     pub fn frame(&self, names: Option<&[Name]>, watch: &Watch) -> Result<Frame, DataError> {
         Ok(first_copy(self.copies(names, watch)?))
+    }
+
+    /// The rows with their gaps, which in a file of imputed copies are those with `.imp` 0.
+    pub fn original(&self, watch: &Watch) -> Result<Frame, DataError> {
+        let mut table = self.table()?;
+        let Some(copy) = table.copy.clone() else { return self.frame(None, watch) };
+        let outputs = table.find(None)?;
+        let (all, numbers) = read_numbered(&mut table, outputs, copy, watch)?;
+        let rows: Vec<usize> = (0..all.rows).filter(|&row| numbers[row] == 0.0).collect();
+        if rows.is_empty() {
+            let help = "impute the file that has the gaps; `original=true` keeps those rows, as `.imp` 0";
+            return Err(DataError::file(&self.path, "is already imputed, and lacks its original rows", help));
+        }
+        Ok(all.take(&rows))
     }
 
     /// Each completed copy in a file with an `.imp` column, or else the one table.
@@ -239,13 +254,17 @@ pub(super) fn read_rows(table: &mut Table, outputs: &[Output], watch: &Watch) ->
     Ok(table.scan(outputs, || Rows::new(expected), watch)?.map(|(rows, notes)| rows.finish(notes)).unwrap_or_default())
 }
 
-fn read_copies(table: &mut Table, mut outputs: Vec<Output>, watch: &Watch) -> Result<Vec<Frame>, DataError> {
-    let Some(copy) = table.copy.clone() else { return Ok(vec![read_rows(table, &outputs, watch)?]) };
+/// All the rows, and the number of the copy that each belongs to.
+fn read_numbered(
+    table: &mut Table,
+    mut outputs: Vec<Output>,
+    copy: Output,
+    watch: &Watch,
+) -> Result<(Frame, Vec<f64>), DataError> {
     table.declare(copy.slot, false);
     outputs.push(copy);
     let mut all = read_rows(table, &outputs, watch)?;
     let numbers = all.columns.pop().map(|column| column.values).unwrap_or_default();
-    let mut rows: Vec<usize> = (0..all.rows).collect();
     if numbers.iter().any(|number| number.is_nan()) {
         return Err(DataError::column(
             &".imp".into(),
@@ -253,6 +272,13 @@ fn read_copies(table: &mut Table, mut outputs: Vec<Output>, watch: &Watch) -> Re
             "it numbers the imputed copies, with 0 for the original rows",
         ));
     }
+    Ok((all, numbers))
+}
+
+fn read_copies(table: &mut Table, outputs: Vec<Output>, watch: &Watch) -> Result<Vec<Frame>, DataError> {
+    let Some(copy) = table.copy.clone() else { return Ok(vec![read_rows(table, &outputs, watch)?]) };
+    let (all, numbers) = read_numbered(table, outputs, copy, watch)?;
+    let mut rows: Vec<usize> = (0..all.rows).collect();
     // Copy 0 is the original, with its gaps.
     if numbers.iter().any(|&number| number != 0.0) {
         rows.retain(|&row| numbers[row] != 0.0);

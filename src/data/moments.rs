@@ -6,6 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use super::DataError;
 use crate::model::Name;
+use crate::numeric::dense::block;
 
 /// Rows that are centred and multiplied at a time.
 const BLOCK_ROWS: usize = 2048;
@@ -58,7 +59,7 @@ impl Moments {
             names: columns.iter().map(|&at| self.names[at].clone()).collect(),
             n: self.n,
             mean: self.mean.select_rows(columns),
-            scatter: DMatrix::from_fn(columns.len(), columns.len(), |i, j| self.scatter[(columns[i], columns[j])]),
+            scatter: block(&self.scatter, columns),
         }
     }
 

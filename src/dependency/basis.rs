@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 use nalgebra::{DMatrix, DVector};
 
 use super::fusion::View;
-use super::general::divide;
-use super::symmetric::block;
 use crate::numeric::dense::Cholesky;
+use crate::numeric::dense::block;
+use crate::numeric::general::divide;
 
 /// z = forward·(x − centre), and x = centre + backward·z.
 pub(super) struct Basis {

@@ -7,8 +7,9 @@ use nalgebra::{DMatrix, DVector};
 
 use super::Result;
 use super::settle::{Step, settle};
-use super::symmetric::{add_block, block, inverse, pack, unpack};
+use super::symmetric::{add_block, inverse, pack, unpack};
 use crate::numeric::Watch;
+use crate::numeric::dense::block;
 use crate::numeric::dense::{Cholesky, product, view, view_mut};
 
 const STEPS: usize = 2000;

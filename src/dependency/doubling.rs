@@ -3,8 +3,8 @@
 use nalgebra::DMatrix;
 
 use super::Result;
-use super::general::congruence;
 use crate::numeric::dense::{mirror_lower, product, view};
+use crate::numeric::general::congruence;
 use crate::numeric::{Watch, reserve};
 
 const DOUBLINGS: usize = 64;

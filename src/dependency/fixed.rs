@@ -4,9 +4,9 @@ use nalgebra::DMatrix;
 
 use super::Result;
 use super::doubling::Powers;
-use super::general::eigenvalues;
 use super::update::{Limit, System};
 use crate::numeric::Watch;
+use crate::numeric::general::eigenvalues;
 
 /// A.
 fn sweep(system: &System) -> DMatrix<f64> {

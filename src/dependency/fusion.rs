@@ -10,10 +10,11 @@ use nalgebra::{DMatrix, DVector};
 use super::Result;
 use super::basis::Basis;
 use super::completion::{complete, tolerance};
-use super::general::congruence;
 use super::settle::{Step, settle};
-use super::symmetric::{add_block, block, pack, unpack};
+use super::symmetric::{add_block, pack, unpack};
 use crate::numeric::dense::Cholesky;
+use crate::numeric::dense::block;
+use crate::numeric::general::congruence;
 use crate::numeric::{Watch, reserve};
 
 const STEPS: usize = 1000;

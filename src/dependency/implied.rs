@@ -17,7 +17,7 @@ const ONE: VarId = VarId::MAX;
 /// A sum this much smaller than its parts is rounding error.
 const CANCELLED: f64 = 1e-14;
 /// Evidence agrees with the value that other evidence forces if it is this close, relatively.
-const AGREES: f64 = 1e-9;
+const AGREES: f64 = 1e-11;
 
 /// A linear GBN under evidence, as a density over free slots: its logarithm is −½ Σ row².
 #[derive(Clone, Debug)]

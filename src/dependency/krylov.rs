@@ -5,8 +5,8 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use nalgebra::{DMatrix, DVector};
 
 use super::Result;
-use super::general::eigenvalues;
 use crate::numeric::Watch;
+use crate::numeric::general::eigenvalues;
 
 /// A linear map.
 pub(super) type Map<'a> = &'a dyn Fn(&DVector<f64>) -> Result<DVector<f64>>;

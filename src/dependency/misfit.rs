@@ -3,12 +3,12 @@
 use nalgebra::DMatrix;
 
 use super::schedule::held;
-use super::symmetric::block;
 use super::{Result, studies};
 use crate::gaussian::Factor;
 use crate::model::{Kind, Linear, Model, VarId};
 use crate::numeric::Watch;
 use crate::numeric::dense::Cholesky;
+use crate::numeric::dense::block;
 
 /// A misfit below this is rounding error.
 const NEGLIGIBLE: f64 = 1e-13;

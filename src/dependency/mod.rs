@@ -15,7 +15,6 @@ mod ensemble;
 mod error;
 mod fixed;
 mod fusion;
-mod general;
 mod implied;
 mod krylov;
 mod misfit;

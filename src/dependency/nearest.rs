@@ -3,7 +3,6 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::certificate::{factorise, symmetric_precision};
-use super::general::Svd;
 use super::settle::{Step, settle};
 use super::symmetric::lower;
 use super::update::System;
@@ -11,6 +10,7 @@ use super::{DependencyError, Result, Study, Update};
 use crate::gaussian::Factor;
 use crate::model::{Linear, Model, Name};
 use crate::numeric::dense::{mirror_lower, product, view};
+use crate::numeric::general::Svd;
 use crate::numeric::{Watch, reserve};
 
 /// I − B is singular if its standardised singular values span more than this.

@@ -7,11 +7,11 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::doubling::Powers;
-use super::general::{congruence, divide};
 use super::symmetric::{pack, pack_with, unpack};
 use super::update::{Limit, System};
 use super::{Rate, Result, krylov};
 use crate::numeric::Watch;
+use crate::numeric::general::{congruence, divide};
 
 /// The most variables for which a slow rate is refined by inverse iteration.
 const REFINED: usize = 400;

@@ -11,11 +11,12 @@ use super::certificate::{is_positive, symmetric_precision};
 use super::fusion::{Fused, View, fuse};
 use super::misfit::misfit;
 use super::nearest::Joint;
-use super::symmetric::{block, inverse, lower};
+use super::symmetric::{inverse, lower};
 use super::update::System;
 use super::{DependencyError, Result, Study, studies};
 use crate::gaussian::Factor;
 use crate::model::{Kind, Linear, Model, SubsystemId, VarId};
+use crate::numeric::dense::block;
 use crate::numeric::{Watch, reserve};
 
 /// Subsystems agree if their conditionals miss the fused joint by less than this in all.
@@ -82,7 +83,8 @@ pub fn compatibility(model: &Model, watch: &Watch) -> Result<Compatibility> {
     }
     match reconcile(model, None, watch) {
         Ok(Reconciled { compatible, misfits, .. }) => Ok(Compatibility { compatible, misfits }),
-        Err(DependencyError::NoJoint(_) | DependencyError::TooLarge(_)) if symmetric => uniform(false, f64::NAN),
+        Err(DependencyError::NoJoint(_) | DependencyError::Unsettled { .. }) => uniform(false, f64::NAN),
+        Err(DependencyError::TooLarge(_)) if symmetric => uniform(false, f64::NAN),
         Err(error) => Err(error),
     }
 }

@@ -4,11 +4,6 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::numeric::dense::{Cholesky, mirror_lower};
 
-/// The rows and columns at these indices.
-pub(super) fn block(matrix: &DMatrix<f64>, indices: &[usize]) -> DMatrix<f64> {
-    DMatrix::from_fn(indices.len(), indices.len(), |i, j| matrix[(indices[i], indices[j])])
-}
-
 pub(super) fn add_block(matrix: &mut DMatrix<f64>, indices: &[usize], block: &DMatrix<f64>) {
     for (j, &column) in indices.iter().enumerate() {
         indices.iter().enumerate().for_each(|(i, &row)| matrix[(row, column)] += block[(i, j)]);

@@ -202,11 +202,17 @@ fn r_names(model: &Model) -> Vec<String> {
     own.map(distinct).collect()
 }
 
+const LAVAAN_RESERVED: &str = "efa";
+
 fn make_name(name: &str) -> String {
     let is_letter = pest::unicode::LETTER;
     let start = name.strip_prefix('.');
     let starts_well =
         name.starts_with(is_letter) || start.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
     let body = name.replace(|c: char| !(is_letter(c) || c.is_ascii_digit() || c == '_'), ".");
-    format!("{}{body}{}", if starts_well { "" } else { "X" }, if R_RESERVED.contains(&name) { "." } else { "" })
+    format!(
+        "{}{body}{}",
+        if starts_well { "" } else { "X" },
+        if R_RESERVED.contains(&name) || name == LAVAAN_RESERVED { "." } else { "" }
+    )
 }

@@ -9,7 +9,7 @@ use crate::model::VarId;
 const DEPENDENT: f64 = 1e-12;
 
 /// Exact equations whose sides differ by more than this share of their terms contradict each other.
-const CONTRADICTORY: f64 = 1e-9;
+const CONTRADICTORY: f64 = 1e-11;
 
 /// The right-hand side of an equation Σₖ cₖxₖ = target + ε, where ε is standard normal or absent.
 #[derive(Clone, Copy, Debug)]

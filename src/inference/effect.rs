@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::model::{Expr, Law, Model, VarId};
 use crate::numeric::random::stream;
+use crate::numeric::sums::mean_and_variance;
 use crate::numeric::{Watch, map_indices};
 use crate::sampling::nonlinear::{Laws, Scratch};
 
@@ -100,10 +101,8 @@ impl Contrast {
             .collect::<Result<Vec<_>>>()?
             .concat();
         let summarise = |part: usize| {
-            let (first, count) = (pairs[0][part], pairs.len() as f64);
-            let value = first + pairs.iter().map(|pair| pair[part] - first).sum::<f64>() / count;
-            let squares: f64 = pairs.iter().map(|pair| (pair[part] - value).powi(2)).sum();
-            Estimate { value, mcse: Some((squares / (count - 1.0) / count).sqrt()) }
+            let (value, variance) = mean_and_variance(&Vec::from_iter(pairs.iter().map(|pair| pair[part])));
+            Estimate { value, mcse: Some((variance / pairs.len() as f64).sqrt()) }
         };
         Ok(CausalEffect { total: summarise(0), direct: summarise(1) })
     }

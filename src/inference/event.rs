@@ -13,8 +13,10 @@ use crate::numeric::Watch;
 use crate::numeric::distributions::{normal_pdf, normal_sf};
 use crate::numeric::map_indices;
 
-/// Two forms, or the two sides of a comparison, that agree this closely are equal.
+/// Two standardised forms that agree this closely are equal.
 const EQUAL: f64 = 1e-12;
+/// The two sides of a comparison that differ by this share of their size differ only by rounding.
+const ROUNDING: f64 = 1e-14;
 
 /// How many draws are counted, and the fewest to which a large model may bring that down.
 const DRAWS: usize = 1_000_000;
@@ -59,7 +61,7 @@ fn settle(joint: &Factor, expr: &Expr) -> Expr {
         let (constant, terms) = expr.linear().filter(|(_, terms)| joint.variance_of(terms) == 0.0)?;
         let parts = terms.iter().map(|&(variable, weight)| weight * joint.mean(variable)).chain([constant]);
         let (sum, size) = parts.fold((0.0_f64, 0.0), |(sum, size), part| (sum + part, size + part.abs()));
-        Some(Expr::number(if sum.abs() < EQUAL * size { 0.0 } else { sum }))
+        Some(Expr::number(if sum.abs() < ROUNDING * size { 0.0 } else { sum }))
     };
     match expr {
         Expr::Apply(op, arguments) => match is_comparison(*op).then(|| fixed_value(&difference(arguments))).flatten() {

@@ -1,12 +1,12 @@
 //! The bootstrap: fitting or learning again on rows drawn with replacement.
 
-use rand::RngExt;
 use rustc_hash::FxHashMap;
 
 use super::{GbnSettings, LearnError, learn_gbn};
 use crate::data::{Dataset, Frame, Observations};
 use crate::model::{Model, Name, VarId};
-use crate::numeric::random::{derive_seed, stream};
+use crate::numeric::random;
+use crate::numeric::random::derive_seed;
 use crate::numeric::{Watch, map_indices};
 use crate::regression;
 
@@ -132,8 +132,7 @@ fn resample<T: Send>(
     let results = map_indices(count, true, |index| {
         watch.advance(1)?;
         let (copy, seed) = (&copies[index % copies.len()], derive_seed(seed, index as u64));
-        let mut rng = stream(seed, 0);
-        let rows: Vec<usize> = (0..copy.rows).map(|_| rng.random_range(0..copy.rows)).collect();
+        let rows = random::resample(copy.rows, seed, 0);
         job(&Observations::of(vec![copy.take(&rows)])?, derive_seed(seed, 1))
     });
     watch.check()?;

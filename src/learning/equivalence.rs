@@ -39,9 +39,10 @@ impl Pattern<'_> {
     /// Whether reversing a → b would make a new collider or a cycle, at once or one step later.
     fn is_forced(&self, a: usize, b: usize) -> bool {
         let beside = |c: usize| c != a && self.adjacent(a, c);
+        let collide_at_a = |c: usize, d: usize| self.arcs.contains(&(c, a)) && self.arcs.contains(&(d, a));
         let through = |c: usize| {
             self.fixed_parents(c).any(|d| d == a || beside(d) && !self.adjacent(d, b))
-                || self.fixed_parents(b).any(|d| d != c && beside(d) && !self.adjacent(c, d))
+                || self.fixed_parents(b).any(|d| d != c && beside(d) && !self.adjacent(c, d) && !collide_at_a(c, d))
         };
         self.fixed_parents(a).any(|c| !self.adjacent(c, b)) || self.fixed_parents(b).any(|c| beside(c) && through(c))
     }

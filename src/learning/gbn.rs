@@ -82,6 +82,7 @@ pub fn learn_gbn(observations: &Observations, settings: &GbnSettings, watch: &Wa
     for (from, to) in equivalence::unoriented(&graph, known) {
         learned.model = learned.model.with_unoriented(from, to);
     }
+    learned.notes.extend(prepare::zero_one_note(observations));
     Ok(learned)
 }
 
@@ -121,7 +122,7 @@ impl Job<'_> {
         let (correlation, gaps) = match self.observations {
             Observations::Complete { moments, .. } => (prepare::correlation(moments)?, 0),
             Observations::Rows(frame) => {
-                (prepare::correlation(&regression::em_moments(frame, self.watch)?)?, prepare::gaps(frame))
+                (prepare::correlation(&regression::em_moments(frame, self.watch)?.0)?, prepare::gaps(frame))
             }
         };
         let score = GaussianScore::new(correlation, self.rows, self.price);

@@ -65,6 +65,7 @@ pub struct LocalFit {
 pub fn learn_gdn(observations: &Observations, settings: GdnSettings, watch: &Watch) -> Result<LearnedGdn, LearnError> {
     let (rows, variables) = (prepare::rows(observations)?, prepare::variables(observations));
     let mut notes = Vec::from_iter(prepare::never_together(observations).1);
+    notes.extend(prepare::zero_one_note(observations));
     let mut job = Job { variables: &variables, names: observations.names(), gappy: None, rows, settings, watch };
     let fits = match observations {
         Observations::Complete { .. } if settings.local != Local::Linear => {
@@ -77,7 +78,11 @@ pub fn learn_gdn(observations: &Observations, settings: GdnSettings, watch: &Wat
             let gaps = count(prepare::gaps(frame), "missing cell");
             if frame.is_numeric() && settings.local == Local::Linear {
                 notes.push(format!("{gaps}: the regressions use the EM estimate of the means and covariance"));
-                job.on_moments(&regression::em_moments(frame, watch)?)?
+                let (moments, has_prior) = regression::em_moments(frame, watch)?;
+                let prior = "the likelihood has no maximum, as with collinear columns or few rows, so the estimate \
+                             takes in one imagined row of unrelated columns";
+                notes.extend(has_prior.then(|| prior.into()));
+                job.on_moments(&moments)?
             } else {
                 notes.push(format!("{gaps}: the conditionals were fitted to one imputed copy of the rows"));
                 job.on_rows(&prepare::completed(frame, 1, settings.seed, watch)?)?
@@ -103,7 +108,6 @@ struct Job<'a> {
     names: Vec<Name>,
     /// The rows as they were observed, if they have gaps.
     gappy: Option<&'a Frame>,
-
     rows: f64,
     settings: GdnSettings,
     watch: &'a Watch,
@@ -128,7 +132,7 @@ impl Job<'_> {
     fn on_moments(&self, moments: &Moments) -> Result<Vec<Outcome>, LearnError> {
         let selector = Selector::new(self.settings.select, prepare::correlation(moments)?, self.rows);
         self.each(self.variables.len() > 40, |child| {
-            let candidates = self.candidates(child);
+            let candidates = self.candidates(child, false);
             let parents = selector.choose(child, &candidates, self.evidence(child, &candidates));
             let fit = regression::least_squares(moments, child, &parents)?;
             prepare::require_noise(1.0 - fit.r2, &self.names, child, &parents)?;
@@ -153,7 +157,7 @@ impl Job<'_> {
                 parents: parents.iter().copied().map(series).collect(),
                 seed: derive_seed(seed, child as u64),
             };
-            let candidates = self.candidates(child);
+            let candidates = self.candidates(child, true);
             let selected = self.selected(&selector, &owners, child, &candidates);
             let offered = problem(if screens_all { &selected } else { &candidates });
             let fit = |family, problem| regression::fit(family, problem, &quiet).map(|fitted| (family, fitted));
@@ -186,16 +190,20 @@ impl Job<'_> {
         selected
     }
 
-    /// The other variables, less those that the data never shows varying beside the child.
-    fn candidates(&self, child: usize) -> Vec<usize> {
-        let varies = |other: usize| {
+    /// The other variables, less those that the data never shows beside the child. Unless the rows are filled in,
+    /// each must also vary beside the other. Filled rows assume no effect there, and leaving it out of some
+    /// conditionals only would make them disagree.
+    fn candidates(&self, child: usize, is_filled: bool) -> Vec<usize> {
+        let varies = |one: usize, beside: usize| {
             self.gappy.is_none_or(|frame| {
-                let cells = frame.columns[other].values.iter().zip(&frame.columns[child].values);
+                let cells = frame.columns[one].values.iter().zip(&frame.columns[beside].values);
                 let mut seen = cells.filter(|(x, y)| !x.is_nan() && !y.is_nan()).map(|(x, _)| x);
-                seen.next().is_some_and(|first| seen.any(|x| x != first))
+                seen.next().is_some_and(|first| is_filled || seen.any(|x| x != first))
             })
         };
-        (0..self.variables.len()).filter(|&other| other != child && varies(other)).collect()
+        (0..self.variables.len())
+            .filter(|&other| other != child && varies(other, child) && varies(child, other))
+            .collect()
     }
 
     fn observed(&self, child: usize) -> usize {

@@ -86,3 +86,19 @@ pub fn completed(frame: &Frame, copies: usize, seed: u64, watch: &Watch) -> Resu
 pub fn imputes(observations: &Observations) -> bool {
     matches!(observations, Observations::Rows(frame) if !frame.is_numeric() && !frame.is_complete())
 }
+
+/// A note that names the columns of 0s and 1s, which are known by having the same mean as their squares.
+pub fn zero_one_note(observations: &Observations) -> Option<String> {
+    let names: Vec<&Name> = match observations {
+        Observations::Complete { moments: Moments { names, n, mean, scatter }, .. } => {
+            let is_zero_one = |&at: &usize| (scatter[(at, at)] / (n * mean[at] * (1.0 - mean[at])) - 1.0).abs() < 1e-10;
+            (0..names.len()).filter(is_zero_one).map(|at| &names[at]).collect()
+        }
+        Observations::Rows(frame) => {
+            frame.columns.iter().filter(|column| column.is_binary()).map(|column| &column.name).collect()
+        }
+    };
+    let advice = "`data … categorical=[…]` makes categories of them";
+    (!names.is_empty())
+        .then(|| format!("the 0s and 1s of {} are taken as measurements; {advice}", suggest::names(names)))
+}

@@ -53,7 +53,9 @@ pub enum ModelError {
     #[error("this needs a linear model, and `{0}` is not linear")]
     #[diagnostic(
         code(gbn::model::not_linear),
-        help("`query`, `gibbs`, `sample`, `prob(…)` and `sensitivity arcs` work on any model, by sampling")
+        help(
+            "`query`, `gibbs`, `sample`, `prob(…)` and `sensitivity` without a target or evidence work on any model, by sampling"
+        )
     )]
     NotLinear(Name),
 }

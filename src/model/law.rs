@@ -85,6 +85,12 @@ impl Linear {
         self.terms.iter().find(|term| term.0 == parent).map(|term| term.1)
     }
 
+    /// The conditional mean, given the value of each parent.
+    #[inline]
+    pub fn mean_at(&self, value: impl Fn(VarId) -> f64) -> f64 {
+        self.terms.iter().fold(self.intercept, |sum, &(parent, coef)| sum + coef * value(parent))
+    }
+
     /// The conditional mean as an expression.
     pub fn mean(&self) -> Expr {
         Expr::sum(self.intercept, self.terms.iter().map(|&(parent, coef)| (coef, Expr::Variable(parent))))

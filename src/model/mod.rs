@@ -202,6 +202,11 @@ impl Model {
         &self.conditional(self.conditionals_of(variable)[0]).law
     }
 
+    /// A subsystem's name, or the empty name for none.
+    pub fn subsystem_name(&self, subsystem: Option<SubsystemId>) -> Name {
+        subsystem.map(|id| self.subsystems()[id].name.clone()).unwrap_or_default()
+    }
+
     /// The subsystems, in the order written.
     pub fn subsystems(&self) -> &[Subsystem] {
         &self.frame.subsystems
@@ -285,7 +290,12 @@ impl Model {
     /// Fails unless there are variables and every law is linear.
     pub fn require_linear(&self) -> Result<(), ModelError> {
         self.require_numbers()?;
-        self.first_nonlinear(|law| law.linear().is_none()).map(ModelError::NotLinear).map_or(Ok(()), Err)
+        // A category is named first, since it is what makes its children non-linear.
+        let discrete = self.first_nonlinear(|law| matches!(law, Law::Logistic(_) | Law::Probs(_) | Law::Logits(_)));
+        discrete
+            .or_else(|| self.first_nonlinear(|law| law.linear().is_none()))
+            .map(ModelError::NotLinear)
+            .map_or(Ok(()), Err)
     }
 
     fn first_nonlinear(&self, wanted: impl Fn(&Law) -> bool) -> Option<Name> {

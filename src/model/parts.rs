@@ -37,6 +37,15 @@ pub enum Domain {
 }
 
 impl Domain {
+    /// The number of values that a variable can take, unless it is continuous.
+    pub fn classes(&self) -> Option<usize> {
+        match self {
+            Self::Continuous => None,
+            Self::Binary => Some(2),
+            Self::Categorical(levels) => Some(levels.len()),
+        }
+    }
+
     /// The levels of a category; empty for a number.
     pub fn levels(&self) -> &[Name] {
         match self {

@@ -198,3 +198,8 @@ fn decompose(matrix: &DMatrix<f64>, vectors: Option<MatMut<'_, f64>>) -> Option<
     .ok()?;
     values.iter().all(|x| x.is_finite()).then_some(values)
 }
+
+/// The rows and columns at these indices.
+pub fn block(matrix: &DMatrix<f64>, indices: &[usize]) -> DMatrix<f64> {
+    DMatrix::from_fn(indices.len(), indices.len(), |i, j| matrix[(indices[i], indices[j])])
+}

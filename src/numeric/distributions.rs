@@ -16,42 +16,25 @@ pub fn normal_sf(z: f64) -> f64 {
     if z > 0.0 { tail } else { 1.0 - tail }
 }
 
-/// P(Z ≤ z) for a standard normal Z.
-pub fn normal_cdf(z: f64) -> f64 {
-    normal_sf(-z)
-}
-
-/// ln P(Z > z), which stays finite where the tail itself underflows.
-pub fn ln_normal_sf(z: f64) -> f64 {
-    if z < 0.0 {
-        return (-normal_cdf(z)).ln_1p();
-    }
-    if z < 30.0 {
-        return normal_sf(z).ln();
-    }
-    // Laplace's continued fraction for φ(z) / P(Z > z).
-    let hazard = (1..=10).rev().fold(z, |rest, k| z + f64::from(k) / rest);
-    -0.5 * (z * z + (2.0 * PI).ln()) - hazard.ln()
-}
-
 /// The z with P(Z ≤ z) = p.
 pub fn normal_quantile(p: f64) -> f64 {
     -SQRT_2 * erf::erfc_inv(2.0 * p)
 }
 
-/// P(χ² ≤ x).
-pub fn chi2_cdf(x: f64, df: f64) -> f64 {
-    gamma::checked_gamma_lr(df / 2.0, x / 2.0).unwrap_or(f64::from(x > 0.0))
+/// The expected divergence from a normal with variance `old` to one with variance `new`, whose
+/// means differ by `mean_square` on average.
+pub fn normal_divergence(old: f64, new: f64, mean_square: f64) -> f64 {
+    if old == 0.0 || new == 0.0 {
+        return if old == new && mean_square == 0.0 { 0.0 } else { f64::INFINITY };
+    }
+    let growth = (old - new) / new;
+    let log_ratio = if growth > -0.5 { growth.ln_1p() } else { old.ln() - new.ln() };
+    0.5 * (growth - log_ratio + mean_square / new)
 }
 
 /// P(χ² > x).
 pub fn chi2_sf(x: f64, df: f64) -> f64 {
     gamma::checked_gamma_ur(df / 2.0, x / 2.0).unwrap_or(f64::from(x <= 0.0))
-}
-
-/// The x with P(χ² ≤ x) = p.
-pub fn chi2_quantile(p: f64, df: f64) -> f64 {
-    if p < 0.5 { least_where(|x| chi2_cdf(x, df) >= p) } else { least_where(|x| chi2_sf(x, df) <= 1.0 - p) }
 }
 
 /// P(T > t) for Student's T. `df` may be infinite.

@@ -2,9 +2,12 @@
 
 pub mod dense;
 pub mod distributions;
+pub(crate) mod general;
+pub mod local;
 mod memory;
 mod parallel;
 pub mod random;
+pub mod sums;
 mod watch;
 
 pub use memory::{TooLarge, reserve};

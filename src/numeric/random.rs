@@ -6,7 +6,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*, u32x16, u64x8};
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
 /// The generator behind every random result.
@@ -21,6 +21,12 @@ pub fn derive_seed(seed: u64, index: u64) -> u64 {
 /// The `index`th independent stream of `seed`.
 pub fn stream(seed: u64, index: u64) -> Stream {
     Stream::seed_from_u64(derive_seed(seed, index))
+}
+
+/// A bootstrap resample of the indices below `rows`, from the `index`th stream of `seed`.
+pub fn resample(rows: usize, seed: u64, index: u64) -> Vec<usize> {
+    let mut rng = stream(seed, index);
+    (0..rows).map(|_| rng.random_range(0..rows)).collect()
 }
 
 const LANES: usize = 8;

@@ -69,6 +69,11 @@ impl Watch {
         self.cancelled.swap(true, Relaxed)
     }
 
+    /// The flag that [`Self::cancel`] sets, for a signal handler.
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        self.cancelled.clone()
+    }
+
     /// Forgets a cancellation, before new work.
     pub fn reset(&self) {
         self.cancelled.store(false, Relaxed);

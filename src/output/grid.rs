@@ -47,7 +47,9 @@ pub fn lines(outcome: &Outcome) -> Vec<Line> {
 /// A result's tables, then its matrices.
 pub fn grids(outcome: &Outcome) -> Result<Vec<Grid>> {
     let tables = outcome.report.tables.iter().map(|table| of_table(table, outcome.top));
-    tables.chain(outcome.report.matrices.iter().map(|matrix| Ok(of_matrix(matrix, outcome.top)))).collect()
+    let matrices =
+        outcome.report.matrices.iter().filter(|matrix| !matrix.is_aside || matrix.names.len() <= outcome.top);
+    tables.chain(matrices.map(|matrix| Ok(of_matrix(matrix, outcome.top)))).collect()
 }
 
 /// The meaning of the column beside divergences, if some grid has it.

@@ -2,12 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 
 use super::{Coefficient, FitError, Fitted, INTERCEPT, Problem};
 use crate::data::Moments;
 use crate::model::{Domain, Law, Linear, Name};
-use crate::numeric::dense::Cholesky;
+use crate::numeric::dense::{Cholesky, block};
 
 /// A column with less than this share of its variance to itself is a function of the others, up to rounding.
 pub(super) const COLLINEAR: f64 = 1e-12;
@@ -53,8 +53,7 @@ pub fn least_squares(moments: &Moments, y: usize, parents: &[usize]) -> Result<L
 
 /// The factor of some columns' scatter, unless they are collinear.
 pub(super) fn factorise(moments: &Moments, columns: &[usize]) -> Option<Cholesky> {
-    let scatter = DMatrix::from_fn(columns.len(), columns.len(), |i, j| moments.scatter[(columns[i], columns[j])]);
-    Cholesky::new(scatter).ok().filter(|factor| factor.smallest_pivot() > COLLINEAR)
+    Cholesky::new(block(&moments.scatter, columns)).ok().filter(|factor| factor.smallest_pivot() > COLLINEAR)
 }
 
 /// Names the first parent that those before it determine, with the ones that do.

@@ -29,7 +29,7 @@ pub struct Estimate {
 /// Fits the response's log-odds as linear in the parents.
 pub fn fit(problem: &Problem, watch: &Watch) -> Result<Fitted, FitError> {
     let (response, design) = (problem.response, problem.design());
-    let Some(levels) = response::classes(response.domain) else {
+    let Some(levels) = response.domain.classes() else {
         let help = "use `linear`, or read the column with `categorical=[…]`";
         return Err(FitError::unsuited(response.name, "`logistic` needs categories, or 0 and 1", help));
     };

@@ -43,15 +43,6 @@ impl Scale {
     }
 }
 
-/// The number of values that a variable can take, unless it is continuous.
-pub fn classes(domain: &Domain) -> Option<usize> {
-    match domain {
-        Domain::Continuous => None,
-        Domain::Binary => Some(2),
-        Domain::Categorical(levels) => Some(levels.len()),
-    }
-}
-
 /// The share of the values in each class.
 pub(super) fn shares(values: &[f64], classes: usize) -> Vec<f64> {
     let mut counts = vec![0.0; classes];
@@ -95,7 +86,7 @@ pub(super) fn folds(problem: &Problem, count: usize) -> Result<Vec<usize>, FitEr
     if values.len() < FEWEST_ROWS {
         return Err(FitError::TooFewRows { variable, rows: values.len(), needed: FEWEST_ROWS });
     }
-    if classes(problem.response.domain).is_none() && values.iter().all(|&value| value == values[0]) {
+    if problem.response.domain.classes().is_none() && values.iter().all(|&value| value == values[0]) {
         return Err(FitError::unsuited(&variable, "its column is constant", "leave it out, or define it with `var 0`"));
     }
     let mut folds: Vec<usize> = (0..values.len()).map(|row| row % count).collect();

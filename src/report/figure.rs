@@ -117,11 +117,14 @@ pub struct HeatMap {
     pub legend: String,
     /// The names of the rows, which are also those of the columns.
     pub names: Vec<String>,
-    /// The entries.
+    /// The entries among the first [`HeatMap::MOST`] of them.
     pub values: DMatrix<f64>,
 }
 
 impl HeatMap {
+    /// No picture shows more variables than this.
+    pub const MOST: usize = 150;
+
     /// A matrix as it is.
     pub fn new<L: Into<String>>(
         legend: impl Into<String>,
@@ -129,13 +132,14 @@ impl HeatMap {
         values: &DMatrix<f64>,
     ) -> Self {
         let names = names.into_iter().map(Into::into).collect();
-        Self { legend: legend.into(), names, values: values.clone() }
+        let kept = values.nrows().min(Self::MOST);
+        Self { legend: legend.into(), names, values: values.view((0, 0), (kept, kept)).into_owned() }
     }
 
     /// The correlations of a covariance matrix; those of a constant are left blank.
     pub fn correlation<L: Into<String>>(names: impl IntoIterator<Item = L>, covariance: &DMatrix<f64>) -> Self {
         let mut map = Self::new("correlation", names, covariance);
-        let sd = covariance.diagonal().map(f64::sqrt);
+        let sd = map.values.diagonal().map(f64::sqrt);
         for (mut column, &scale) in map.values.column_iter_mut().zip(&sd) {
             column.zip_apply(&sd, |value, other| *value = (*value / other / scale).clamp(-1.0, 1.0));
         }

@@ -68,6 +68,8 @@ pub struct Matrix {
     pub names: Vec<Name>,
     /// Its numbers.
     pub values: DMatrix<f64>,
+    /// Whether people are better off without it than with a corner of it.
+    pub is_aside: bool,
 }
 
 /// The result of a command.
@@ -111,7 +113,7 @@ impl Report {
 
     /// Adds a matrix.
     pub fn matrix(mut self, name: &'static str, names: Vec<Name>, values: DMatrix<f64>) -> Self {
-        self.matrices.push(Matrix { name, names, values });
+        self.matrices.push(Matrix { name, names, values, is_aside: false });
         self
     }
 

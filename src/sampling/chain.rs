@@ -4,6 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::dependency::Scan;
 use crate::error::Result;
+use crate::model::VarId;
 use crate::numeric::random::{Indices, Stream, derive_seed, stream};
 
 /// A sampler, compiled once and shared by its chains.
@@ -25,6 +26,9 @@ pub trait Chain: Send {
 
     /// The value of every variable, evidence included, by id. Working values may follow them.
     fn state(&self) -> &[f64];
+
+    /// Offers a likely value for a variable that is not held, as a better start than a scattered one.
+    fn suggest(&mut self, _variable: VarId, _value: f64) {}
 
     /// Stops any tuning, since what follows may be kept.
     fn end_warmup(&mut self) {}

@@ -3,7 +3,8 @@
 use fearless_simd::{Level, dispatch};
 
 use super::chain::unshared;
-use super::diagnostics::{Marginal, mean_and_variance, rhat};
+use super::diagnostics::{Marginal, rhat};
+use crate::numeric::sums::mean_and_variance;
 
 /// Takes in one chain's draws.
 pub trait Record: Send {

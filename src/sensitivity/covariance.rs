@@ -3,13 +3,14 @@
 use nalgebra::{DMatrix, DVector};
 use rustc_hash::FxHashMap;
 
-use super::divergence::{DENSE_VARIABLES, divergence, laws, normal_divergence, residual, total};
+use super::divergence::{DENSE_VARIABLES, divergence, laws, residual, total};
 use super::posterior::Posteriors;
 use super::{Cost, Focus, SensitivityError};
 use crate::error::Result;
 use crate::gaussian::Factor;
 use crate::inference::Solver;
 use crate::model::{Kind, VarId};
+use crate::numeric::distributions::normal_divergence;
 use crate::numeric::{Watch, dense, reserve};
 
 /// The share of a variance that stands in for no noise at all, when the admissible range is sought.
@@ -61,10 +62,11 @@ impl CovarianceErrors {
         Ok(Self { places, matrix })
     }
 
-    /// The eigenvalues of Σ⁻¹Λ, and whether Λ loosens a tie between variables without noise.
-    fn spectrum(&self, joint: &Factor, watch: &Watch) -> Result<(Vec<f64>, bool)> {
+    /// The eigenvalues of Σ⁻¹Λ. A tie between variables without noise gives an infinite one if Λ moves it:
+    /// positive if it gains variance, negative if it loses some, and both if it gains only a covariance.
+    fn spectrum(&self, joint: &Factor, watch: &Watch) -> Result<Vec<f64>> {
         let size = self.places.len();
-        let (mut precision, mut loosens) = (DMatrix::zeros(size, size), false);
+        let (mut precision, mut infinite) = (DMatrix::zeros(size, size), Vec::new());
         for (id, law) in laws(joint).iter().enumerate() {
             let placed = |(member, weight)| Some((*self.places.get(&member)?, weight));
             let row: Vec<(usize, f64)> = residual(id, law).into_iter().filter_map(placed).collect();
@@ -77,13 +79,21 @@ impl CovarianceErrors {
                 if !(0..size).any(moves) {
                     continue;
                 }
-                (noise, loosens) = (TRACE_OF_NOISE * joint.variances(watch)?[id].max(self.matrix.amax()), true);
+                let parts =
+                    || row.iter().flat_map(|&(a, u)| row.iter().map(move |&(b, v)| u * self.matrix[(a, b)] * v));
+                let (gain, rounding) = (total(parts()), 1e-12 * total(parts().map(f64::abs)));
+                infinite.extend(
+                    [1.0, -1.0].into_iter().filter(|sign| sign * gain >= -rounding).map(|sign| sign * f64::INFINITY),
+                );
+                noise = TRACE_OF_NOISE * joint.variances(watch)?[id].max(self.matrix.amax());
             }
             for &(a, weight) in &row {
                 row.iter().for_each(|&(b, other)| precision[(a, b)] += weight * other / noise);
             }
         }
-        Ok((product_eigenvalues(&precision, &self.matrix)?, loosens))
+        let mut eigenvalues = [product_eigenvalues(&precision, &self.matrix)?, infinite].concat();
+        eigenvalues.sort_by(f64::total_cmp);
+        Ok(eigenvalues)
     }
 
     /// The changed joint of some variables, each given those before it.
@@ -103,19 +113,21 @@ impl CovarianceErrors {
             [only] => ("the error", only),
             _ => ("a common multiple of the errors", 1.0),
         };
-        let largest = eigenvalues.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+        let largest =
+            eigenvalues.iter().filter(|value| value.is_finite()).fold(0.0, |most: f64, value| most.max(value.abs()));
         let limit = |value: f64, none: f64| {
             if value * none < 0.0 && value.abs() > 1e-14 * largest { -1.0 / value } else { none }
         };
         let ends = [limit(eigenvalues[eigenvalues.len() - 1], -f64::INFINITY), limit(eigenvalues[0], f64::INFINITY)];
-        let [a, b] = ends.map(|end| format!("{:.5e}", end * unit).parse::<f64>().unwrap_or(end * unit));
+        let [a, b] = ends.map(|end| format!("{:.5e}", end * unit + 0.0).parse::<f64>().unwrap_or(end * unit));
         SensitivityError::NotACovariance { what, low: a.min(b), high: a.max(b) }
     }
 
     /// What these errors cost.
     pub(super) fn cost(&self, solver: &Solver, focus: Focus, split: bool, watch: &Watch) -> Result<Cost> {
         let joint = solver.factor(watch)?;
-        let (eigenvalues, loosens) = self.spectrum(&joint, watch)?;
+        let eigenvalues = self.spectrum(&joint, watch)?;
+        let loosens = eigenvalues.contains(&f64::INFINITY);
         let values = || eigenvalues.iter().copied();
         if values().any(|value| value <= 1e-14 - 1.0) {
             return Err(self.inadmissible(&eigenvalues).into());
@@ -125,7 +137,14 @@ impl CovarianceErrors {
         let bound =
             Some(if bounds { unless_loose(0.25 * total(values().map(|value| value * value))) } else { f64::NAN });
         if !focus.is_joint() {
-            let [kl, kl_reverse] = self.posteriors(solver, focus, watch)?.divergences(watch)?;
+            let mut posteriors = self.posteriors(solver, focus, watch)?;
+            let mut divergences = posteriors.divergences(watch)?;
+            if !loosens && divergences[0].is_infinite() {
+                // A tiny noise was lost in forming the changed covariance, so the old one must lose it too.
+                posteriors.old = Self::new(&[])?.posteriors(solver, focus, watch)?.new.unwrap_or(posteriors.old);
+                divergences = posteriors.divergences(watch)?;
+            }
+            let [kl, kl_reverse] = divergences;
             return Ok(Cost { kl, kl_reverse, bound, nodes: None });
         }
         let kl = unless_loose(total(values().map(|value| normal_divergence(1.0, 1.0 + value, 0.0))));

@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::gaussian::Factor;
 use crate::model::{Conditional, Graph, Law, Linear, VarId};
 use crate::numeric::Watch;
+use crate::numeric::distributions::normal_divergence;
 
 /// A difference this small, relative to its parts, is rounding.
 const ROUNDING: f64 = 1e-13;
@@ -24,17 +25,6 @@ pub(super) fn cost_ratio(numerator: f64, denominator: f64) -> f64 {
 /// A sum that is +0 when empty.
 pub(super) fn total(parts: impl IntoIterator<Item = f64>) -> f64 {
     parts.into_iter().fold(0.0, |sum, part| sum + part)
-}
-
-/// The expected divergence from a normal with variance `old` to one with variance `new`, whose
-/// means differ by `mean_square` on average.
-pub(super) fn normal_divergence(old: f64, new: f64, mean_square: f64) -> f64 {
-    if old == 0.0 || new == 0.0 {
-        return if old == new && mean_square == 0.0 { 0.0 } else { f64::INFINITY };
-    }
-    let growth = (old - new) / new;
-    let log_ratio = if growth > -0.5 { growth.ln_1p() } else { old.ln() - new.ln() };
-    0.5 * (growth - log_ratio + mean_square / new)
 }
 
 /// The sum of some numbers, or 0 if all that is left of them is rounding.

@@ -39,7 +39,7 @@ pub struct Moved {
 /// What is known of the joint before an edit.
 enum Before<'a> {
     /// The joint of the variables in the edit, and the place of each in it.
-    Exact(Factor, FxHashMap<VarId, usize>),
+    Exact(Box<Factor>, FxHashMap<VarId, usize>),
     Sampled(Draws<'a>),
     Unknown,
 }
@@ -56,7 +56,7 @@ impl<'a> Before<'a> {
             false => Ok(None),
         };
         let known = exact.and_then(|exact| match exact {
-            Some(joint) => Ok(Self::Exact(joint, variables.into_iter().zip(0..).collect())),
+            Some(joint) => Ok(Self::Exact(joint.into(), variables.into_iter().zip(0..).collect())),
             None => Draws::new(model, effort).map(Self::Sampled),
         });
         // A model with no joint must stay open to the edit that mends it.

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::gaussian::Factor;
 use crate::inference::Solver;
 use crate::model::{Kind, Linear, Model, VarId};
-use crate::numeric::Watch;
+use crate::numeric::{Watch, map_indices};
 
 /// A family larger than this gets a solve of its own, in place of a covariance for each pair.
 const LARGE_FAMILY: usize = 48;
@@ -142,7 +142,8 @@ impl<'a> Influence<'a> {
         // Over all the variables: −E ln(ratio) + ln E(ratio), for the ratio of the densities.
         let expected = cost_ratio(added, 2.0 * self.laws[to].noise) - by * (covariance + means.x * means.y);
         let kl = expected + 0.5 * (means.dot(&(step * means)) - excess.ln_1p());
-        Some(Shift { kl: kl.max(0.0), d_mean: f64::NAN, d_sd: f64::NAN })
+        let has_digits_left = kl.is_infinite() || expected.abs() < self.trust * (1.0 + kl);
+        has_digits_left.then_some(Shift { kl: kl.max(0.0), d_mean: f64::NAN, d_sd: f64::NAN })
     }
 
     /// The shift of a target whose covariance gains K `step` Kᵀ, and whose mean gains K `pull`.
@@ -238,13 +239,15 @@ pub(super) fn shifts(solver: &Solver, changes: &[Change], focus: Focus, watch: &
         known => known.as_ref()?.shift(*change),
     };
     let found: Vec<Option<Shift>> = changes.iter().map(quick).collect();
-    watch.start("solving each change", found.iter().filter(|shift| shift.is_none()).count() as u64);
+    let left = found.iter().filter(|shift| shift.is_none()).count();
+    watch.start("solving each change", left as u64);
     let silent = watch.silent();
     let slow = |change| {
         watch.advance(1)?;
         resolved_shift(solver, change, focus, &silent)
     };
-    found.into_iter().zip(changes).map(|(shift, &change)| shift.map_or_else(|| slow(change), Ok)).collect()
+    let each = |at: usize| found[at].map_or_else(|| slow(changes[at]), Ok);
+    map_indices(changes.len(), left * solver.model().len() > 1000, each).into_iter().collect()
 }
 
 /// What a relative error of `step` in each coefficient and noise does to a target, and an error

@@ -6,6 +6,7 @@ use super::Effort;
 use crate::error::Result;
 use crate::inference::sampled::Sampled;
 use crate::model::{ConditionalId, Domain, Expr, Kind, Law, Model, VarId};
+use crate::numeric::sums::mean_and_variance;
 use crate::sampling::nonlinear::{Compiled, Scratch};
 
 /// Fewer draws are taken of a model so large that they would hold more numbers than this.
@@ -83,9 +84,7 @@ impl<'a> Draws<'a> {
                 *cost += kl.unwrap_or(f64::NAN);
             }
         }
-        let n = self.rows() as f64;
-        let kl = costs.iter().sum::<f64>() / n;
-        let variance = costs.iter().map(|cost| (cost - kl).powi(2)).sum::<f64>() / (n - 1.0);
+        let (kl, variance) = mean_and_variance(&costs);
         SampledCost { kl, mcse: if kl.is_infinite() { 0.0 } else { (variance / self.effective).sqrt() } }
     }
 }

@@ -4,7 +4,7 @@ use super::stationary::require_linear;
 use crate::commands::{Call, Command};
 use crate::dependency::{self, Compatibility};
 use crate::error::Result;
-use crate::model::{Model, Name};
+use crate::model::Name;
 use crate::report::figure::{Bars, Figure};
 use crate::report::{Report, Table};
 
@@ -28,7 +28,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let incompatibility: f64 = misfits.iter().sum();
     let mut rows: Vec<(Name, Name, f64)> = (model.conditionals().zip(misfits))
         .map(|(conditional, kl)| {
-            (model.name(conditional.variable).clone(), subsystem_name(model, conditional.subsystem), kl)
+            (model.name(conditional.variable).clone(), model.subsystem_name(conditional.subsystem), kl)
         })
         .collect();
     rows.sort_by(|a, b| b.2.total_cmp(&a.2));
@@ -56,17 +56,11 @@ fn run(call: &mut Call) -> Result<Report> {
     };
     let summary =
         if compatible { "One joint has all these conditionals" } else { "No joint has all these conditionals" };
-    let improper =
-        "the conditionals imply a symmetric precision that is not positive definite, and no nearest joint was found";
+    let improper = "no nearest joint was found, so the misfits are undefined; `reconcile` says why";
     Ok(Report::new(summary)
         .value("compatible", compatible)
         .value("incompatibility", incompatibility)
         .table(table)
         .figure(call.wants_figure().then(figure))
         .notes(incompatibility.is_nan().then(|| improper.into())))
-}
-
-/// A subsystem's name, or nothing.
-pub(super) fn subsystem_name(model: &Model, subsystem: Option<usize>) -> Name {
-    subsystem.map(|subsystem| model.subsystems()[subsystem].name.clone()).unwrap_or_default()
 }

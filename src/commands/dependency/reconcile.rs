@@ -1,6 +1,5 @@
 //! `reconcile`: the one joint that best stands for a dependency network.
 
-use super::compatibility::subsystem_name;
 use super::stationary::require_linear;
 use crate::commands::inference::{joint, marginals};
 use crate::commands::{Call, Command, Keyword, Opt, Takes};
@@ -77,7 +76,7 @@ fn shared_table(model: &Model, Reconciled { shared, factor, .. }: &Reconciled) -
     Table::new("shared")
         .caption("what each subsystem alone says of the shared variables")
         .text("variable", model.names(shared.iter().map(|row| row.variable)))
-        .text("subsystem", shared.iter().map(|row| subsystem_name(model, row.subsystem)))
+        .text("subsystem", shared.iter().map(|row| model.subsystem_name(row.subsystem)))
         .numbers("rows", shared.iter().map(|row| row.rows))
         .numbers("mean", shared.iter().map(|row| row.mean))
         .numbers("sd", shared.iter().map(|row| row.sd))

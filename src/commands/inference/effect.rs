@@ -10,6 +10,7 @@ use crate::learning::{Resampling, bootstrap};
 use crate::model::{Domain, Model, Name, VarId};
 use crate::numeric::Watch;
 use crate::numeric::random::derive_seed;
+use crate::numeric::sums::mean_and_variance;
 use crate::report::Report;
 use crate::sampling::diagnostics::Sorted;
 use crate::suggest;
@@ -186,11 +187,9 @@ fn from_data(call: &Call) -> Result<Report> {
     let totals = resampled.values.into_iter().collect::<Result<Vec<f64>>>()?;
     let sorted = Sorted::new(&totals);
     let (count, tail) = (totals.len() as f64, (1.0 - call.get::<f64>("level")) / 2.0);
-    let mean = totals.iter().sum::<f64>() / count;
-    let variance = totals.iter().map(|total| (total - mean).powi(2)).sum::<f64>() / (count - 1.0);
     let how = if call.get("relearn") { "relearned" } else { "refitted" };
     Ok(report
-        .value("se", variance.sqrt())
+        .value("se", mean_and_variance(&totals).1.sqrt())
         .value("ci_lower", sorted.quantile(tail))
         .value("ci_upper", sorted.quantile(1.0 - tail))
         .value("share_zero", totals.iter().filter(|&&total| total == 0.0).count() as f64 / count)

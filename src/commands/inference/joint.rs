@@ -95,10 +95,10 @@ fn with_matrix(call: &Call, report: Report, variables: &[VarId], mut matrix: DMa
     let (title, sign) = if is_inverse(call) { ("Partial correlations", -1.0) } else { ("Correlations", 1.0) };
     let title = format!("{title}{}", circumstances(call)?);
     let figure = call.wants_figure().then(|| {
-        let mut scaled = matrix.clone();
-        standardise(&mut scaled, sign);
         let legend = if is_inverse(call) { "partial correlation" } else { "correlation" };
-        Figure::new(title, HeatMap::new(legend, names.iter().map(|name| name.as_str()), &scaled))
+        let mut map = HeatMap::new(legend, names.iter().map(|name| name.as_str()), &matrix);
+        standardise(&mut map.values, sign);
+        Figure::new(title, map)
     });
     let mut note = None;
     if matches!(kind, "correlation" | "partial") {

@@ -17,8 +17,8 @@ pub const LEVEL: Opt = Opt::new("level", Takes::Fraction, "the probability betwe
 /// Up to this many variables get a density each.
 const DENSITIES: usize = 12;
 
-/// Standard deviations that differ by more than this factor cannot share an axis.
-const WIDE_SCALES: f64 = 20.0;
+/// An interval cannot be read on an axis that is more than this many of its standard deviations long.
+const LONG_AXIS: f64 = 60.0;
 
 /// The variables that the call names, or else all but those in `fixed`.
 pub(super) fn chosen(call: &Call, fixed: impl Iterator<Item = (VarId, f64)>) -> Result<Vec<VarId>> {
@@ -101,8 +101,10 @@ impl Normals {
         let shift = |k: usize| (self.means[k] - before.means[k]).abs() / unit(k);
         let mut order = Vec::from_iter(0..self.names.len());
         order.sort_by(|&a, &b| shift(b).total_cmp(&shift(a)));
-        let units = order.iter().map(|&k| unit(k));
-        let is_scaled = units.clone().fold(0.0, f64::max) > WIDE_SCALES * units.fold(f64::INFINITY, f64::min);
+        let least = |values: &mut dyn Iterator<Item = f64>| values.fold(f64::INFINITY, f64::min);
+        let length =
+            -least(&mut before.intervals().map(|i| -i.upper)) - least(&mut before.intervals().map(|i| i.lower));
+        let is_scaled = length > LONG_AXIS * least(&mut order.iter().map(|&k| unit(k)));
         let series = |state: &Self| {
             let intervals: Vec<Interval> = state.intervals().collect();
             let place = |&k: &usize| {

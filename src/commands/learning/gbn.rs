@@ -84,7 +84,7 @@ fn run(call: &mut Call) -> Result<Report> {
 
 fn report(learned: &LearnedGbn, strengths: Option<&Strengths>, source: &str) -> Report {
     let (model, arcs) = (&learned.model, arcs(&learned.model));
-    let how = if learned.is_optimal { "the best graph there is" } else { "the best graph found" };
+    let how = if learned.is_optimal { "The graph of lowest BIC" } else { "The best graph found" };
     let summary = format!("{how} for {source}: {} among {}", count(arcs.len(), "arc"), count(model.len(), "variable"));
     let open = model.unoriented().count();
     let note = format!(

@@ -49,7 +49,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let LearnedGdn { model, rows, notes, .. } = learned;
     let (arcs, source) = (arcs(&model), call.dataset()?.label());
     let summary = format!(
-        "a dependency network for {source}: {} among {}",
+        "A dependency network for {source}: {} among {}",
         count(arcs.len(), "arc"),
         count(model.len(), "variable")
     );
@@ -67,7 +67,7 @@ pub fn learn_subsystem(call: &Call, members: &[Name]) -> Result<(Learned, f64, R
     let learned = learn(call, Some(members))?;
     let (model, source) = (&learned.model, call.dataset()?.label());
     let summary = format!(
-        "learned {} from {} of {source}",
+        "Learned {} from {} of {source}",
         count(model.len(), "conditional"),
         count(learned.rows as usize, "row")
     );

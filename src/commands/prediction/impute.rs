@@ -38,7 +38,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let (data, copies) = (call.dataset()?, call.get("m"));
     let trees = call.get::<&str>("local") == "tree";
     let settings = Settings { copies, sweeps: call.get("iterations"), trees, seed: call.seed() };
-    let frame = data.frame(None, call.watch())?;
+    let frame = data.original(call.watch())?;
     let mut imputation = if call.model()?.is_empty() {
         impute(frame, settings, call.watch())?
     } else {

@@ -1,6 +1,5 @@
 //! `score`: how well the model fits new data.
 
-use crate::commands::sensitivity::subsystem_name;
 use crate::commands::{Call, Command, Subject};
 use crate::error::Result;
 use crate::learning::predict::score;
@@ -34,7 +33,8 @@ fn run(call: &mut Call) -> Result<Report> {
         .numbers("loglik", parts.iter().map(|part| part.loglik))
         .counts("rows", parts.iter().map(|part| part.rows));
     if model.has_shared() {
-        table = table.text("subsystem", (0..parts.len()).map(|id| subsystem_name(model, id)));
+        table =
+            table.text("subsystem", (0..parts.len()).map(|id| model.subsystem_name(model.conditional(id).subsystem)));
     }
     let gaps = parts.iter().any(|part| part.rows < cases.rows).then(|| {
         let total = if found.uses_every_cell { "takes in every observed cell" } else { "sums those rows only" };

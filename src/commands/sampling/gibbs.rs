@@ -10,7 +10,7 @@ use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
 use crate::dependency::{self, Convergence, Moments, ScanOptions};
 use crate::error::{Error, Result};
 use crate::model::{Domain, Kind, Model, Name, VarId};
-use crate::report::{Cells, Report, Table};
+use crate::report::{Cells, Matrix, Report, Table};
 use crate::sampling::{self, COVARIANCE_LIMIT, Plan, Quantity, Run, Sampler, Summary, Variables};
 use crate::suggest::{self, count};
 
@@ -163,7 +163,8 @@ fn with_moments(mut report: Report, call: &Call, options: &ScanOptions, all: Sum
     let moments = all.covariance.map(|covariance| Moments { variables, mean, covariance });
     if let Some(moments) = &moments {
         let names = model.names(moments.variables[..shown].iter().copied());
-        report = report.matrix("covariance", names, moments.covariance.view((0, 0), (shown, shown)).into());
+        let values = moments.covariance.view((0, 0), (shown, shown)).into();
+        report.matrices.push(Matrix { name: "covariance", names, values, is_aside: true });
         if let Some(incompatibility) = dependency::incompatibility(model, call.given(), moments) {
             report = report.value("incompatibility", incompatibility);
         }

@@ -3,7 +3,7 @@
 use crate::commands::inference::notes::circumstances;
 use crate::commands::{Call, Opt, Takes};
 use crate::error::Result;
-use crate::model::{ConditionalId, Model, Name, VarId};
+use crate::model::{Model, VarId};
 use crate::report::figure::{Bars, Body, Figure};
 use crate::report::{Report, Table};
 use crate::sensitivity::{ArcCost, Effort, Focus};
@@ -52,11 +52,6 @@ pub fn share(parts: &[f64]) -> impl Fn(VarId) -> f64 {
     }
 }
 
-/// The subsystem that holds a definition, or nothing.
-pub fn subsystem_name(model: &Model, conditional: ConditionalId) -> Name {
-    model.conditional(conditional).subsystem.map(|id| model.subsystems()[id].name.clone()).unwrap_or_default()
-}
-
 /// The table of ranked arcs, with the columns that apply.
 pub fn arcs_table(model: &Model, arcs: &[ArcCost]) -> Table {
     let mut table = Table::new("arcs")
@@ -74,7 +69,10 @@ pub fn arcs_table(model: &Model, arcs: &[ArcCost]) -> Table {
         caption = "`kl` is the information lost by holding the parent at its mean, averaged over draws".into();
     }
     if model.has_shared() {
-        table = table.text("subsystem", arcs.iter().map(|arc| subsystem_name(model, arc.conditional)));
+        table = table.text(
+            "subsystem",
+            arcs.iter().map(|arc| model.subsystem_name(model.conditional(arc.conditional).subsystem)),
+        );
     }
     table.caption(caption)
 }

@@ -9,8 +9,6 @@ mod parameters;
 mod perturb;
 mod random;
 
-pub(super) use common::subsystem_name;
-
 use super::Command;
 
 /// The commands, in the order of the reference.

@@ -33,7 +33,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let mut ids: Vec<VarId> = (0..model.len()).collect();
     rank(&mut ids, |&id| arc_kl[id]);
     let paper = match (model.is_linear(), model.kind()) {
-        (false, _) => "`expected` needs a linear model",
+        (false, _) => "the other columns are undefined",
         (true, Kind::Gbn) => "`expected` and `share` are the paper's measure, which depends on units and order",
         (true, Kind::Gdn) => "`expected` and `share` are the paper's measure on the parents, which depends on units",
     };
@@ -47,7 +47,8 @@ fn run(call: &mut Call) -> Result<Report> {
         .value("expected", expected.iter().sum::<f64>())
         .table(arcs_table(model, &arcs))
         .table(nodes)
-        .notes(extreme_notes(model, arcs.iter().map(|arc| arc.kl)));
+        .notes(extreme_notes(model, arcs.iter().map(|arc| arc.kl)))
+        .notes((!model.is_linear()).then(|| "the paper's `expected` and `share` need a linear model".into()));
     if call.wants_figure() {
         let weights = arcs.iter().map(|arc| (arc.from, arc.to, arc.kl));
         let network = plot::network(model).weighted("divergence from removing the arc", weights);

@@ -1,6 +1,6 @@
 //! `sensitivity parameters`: every number of the model, ranked by what it does to one target.
 
-use super::common::{describe, extreme_notes, rank, subsystem_name, with_figure};
+use super::common::{describe, extreme_notes, rank, with_figure};
 use crate::commands::inference::notes::describe_model;
 use crate::commands::{Call, Command, Keyword, Opt, Takes};
 use crate::error::Result;
@@ -47,7 +47,10 @@ fn run(call: &mut Call) -> Result<Report> {
         .numbers("d_mean", effects.iter().map(|effect| effect.shift.d_mean + 0.0))
         .numbers("d_sd", effects.iter().map(|effect| effect.shift.d_sd + 0.0));
     if model.has_shared() {
-        table = table.text("subsystem", effects.iter().map(|effect| subsystem_name(model, effect.change.conditional)));
+        table = table.text(
+            "subsystem",
+            effects.iter().map(|effect| model.subsystem_name(model.conditional(effect.change.conditional).subsystem)),
+        );
     }
     let posterior = solver.posterior(call.question(), call.watch())?;
     let mut report = Report::new(format!("What an error in each parameter would do to {}", describe(call, focus)?))

@@ -121,7 +121,13 @@ fn quantiles(total: &WeightedChi2, scales: &[f64], draws: Option<&[f64]>) -> Tab
 fn figure(model: &Model, cost: &RandomCost, ranked: &[VarId], scales: &[f64], draws: Option<&[f64]>) -> Figure {
     const POINTS: i32 = 160;
     let (eps2, end) = (scales[0], scales.iter().copied().fold(0.0, f64::max) * cost.total.quantile(0.999));
-    let start = end * 1e-5;
+    let mut shown: Vec<VarId> = ranked.iter().copied().filter(|&id| cost.nodes[id].mean() > 0.0).collect();
+    let smallest = shown[..shown.len().min(CURVES)]
+        .last()
+        .filter(|_| scales.len() == 1)
+        .map_or(&cost.total, |&id| &cost.nodes[id]);
+    let start =
+        (scales.iter().copied().fold(eps2, f64::min) * smallest.clone().compacted().quantile(0.002)).max(end * 1e-5);
     let curve = |part: &WeightedChi2, scale: f64| {
         let part = part.clone().compacted();
         let grid = (0..=POINTS).map(move |step| start * (end / start).powf(f64::from(step) / f64::from(POINTS)));
@@ -132,7 +138,6 @@ fn figure(model: &Model, cost: &RandomCost, ranked: &[VarId], scales: &[f64], dr
         plot = scales.iter().fold(plot, |plot, &scale| plot.line(format!("eps2 = {scale}"), curve(&cost.total, scale)));
         return Figure::new("Distribution of the divergence, by the size of the errors", plot);
     }
-    let mut shown: Vec<VarId> = ranked.iter().copied().filter(|&id| cost.nodes[id].mean() > 0.0).collect();
     let caption =
         if shown.len() > CURVES { format!("The {CURVES} largest of {} parts.", shown.len()) } else { String::new() };
     shown.truncate(CURVES);

@@ -11,10 +11,9 @@ use super::decimal::plain_decimal;
 use super::layout::Layout;
 use super::records::Records;
 use super::source::Source;
+use super::summary;
 use crate::data::{Column, DataError, Frame};
 use crate::model::Name;
-
-const SUMMARY_LABELS: [&str; 7] = ["total", "totals", "grand total", "sum", "mean", "average", "summe"];
 
 /// A field to read, and whether as categories.
 #[derive(Clone, Copy)]
@@ -56,9 +55,12 @@ pub fn read(source: &Source, layout: &Layout, chunk: Chunk, wanted: &[Wanted]) -
     let mut rows = std::mem::take(&mut records.rows);
     rows.retain(|row| !is_remark(records.field(row.start), row.len(), width));
     let mut notes = Vec::new();
-    if chunk.last && layout.skip_totals && ends_in_summary(&records, &rows, &layout.notation) {
-        rows.pop();
-        notes.push("the last row sums up the others, and was skipped".to_owned());
+    let summing = if chunk.last && layout.skip_totals { summary::rows(&records, &rows, &layout.notation) } else { 0 };
+    rows.truncate(rows.len() - summing);
+    match summing {
+        0 => {}
+        1 => notes.push("the last row sums up the others, and was skipped".to_owned()),
+        _ => notes.push(format!("the last {summing} rows sum up the others, and were skipped")),
     }
     if let Some(row) = rows.iter().find(|row| !fits(&records, row, layout)) {
         let problem = format!("the row has {} cells where the header has {width}", row.len());
@@ -96,22 +98,6 @@ fn is_remark(first: &[u8], cells: usize, width: usize) -> bool {
 fn fits(records: &Records, row: &Range<usize>, layout: &Layout) -> bool {
     layout.fields.iter().skip(row.len()).all(|field| field.name.is_empty())
         && row.clone().skip(layout.fields.len()).all(|field| records.field(field).trim_ascii().is_empty())
-}
-
-/// Whether the last row has only numbers after a word such as "Total", which no other row starts with.
-fn ends_in_summary(records: &Records, rows: &[Range<usize>], notation: &Notation) -> bool {
-    let is_figure = |field: usize| {
-        let field = String::from_utf8_lossy(records.field(field));
-        let text = unquoted(&field);
-        notation.is_missing(&text) || notation.number(&text).is_some()
-    };
-    let is_summary = |row: &Range<usize>| {
-        let label = String::from_utf8_lossy(records.field(row.start));
-        SUMMARY_LABELS.iter().any(|known| unquoted(&label).trim_end_matches(':').eq_ignore_ascii_case(known))
-    };
-    rows.split_last().is_some_and(|(last, others)| {
-        is_summary(last) && last.clone().skip(1).all(is_figure) && !others.iter().any(is_summary)
-    })
 }
 
 struct Cells<'a> {

@@ -27,6 +27,8 @@ pub fn separator(head: &[u8]) -> u8 {
     let scores = [b',', b'|', b';', b'\t'].map(|separator| (even_rows(separator), separator));
     match scores.into_iter().max_by_key(|&(rows, _)| rows) {
         Some((1.., separator)) => separator,
+        // R's `write.table` puts spaces between quoted names.
+        _ if memchr::memmem::find(head, b"\" \"").is_some() => b' ',
         _ => b';',
     }
 }

@@ -8,4 +8,5 @@ mod dialect;
 pub mod layout;
 mod records;
 pub mod source;
+mod summary;
 pub mod workbook;

@@ -1,16 +1,15 @@
 //! Imputing from a model: each row's gaps are drawn given its observed cells.
 
-use rand::RngExt;
-
-use super::{Filling, Imputation, Settings, holes, impute, reserve_copies};
+use super::{Filling, Imputation, Settings, complete, holes, impute, reserve_copies};
 use crate::data::{Column, Frame, Observations, match_name};
 use crate::dependency::{ScanOptions, Shared};
 use crate::error::Result;
 use crate::inference::Solver;
-use crate::learning::predict::cases::{Cases, Pattern, mean_at};
+use crate::learning::predict::cases::{Cases, Pattern};
 use crate::learning::predict::in_row;
-use crate::model::{Domain, Model, VarId};
-use crate::numeric::random::{Normals, derive_seed, stream};
+use crate::model::{Domain, Kind, Model, VarId};
+use crate::numeric::random;
+use crate::numeric::random::{Normals, derive_seed};
 use crate::numeric::{Watch, map_indices};
 use crate::regression::{self, fit_model};
 use crate::sampling::nonlinear;
@@ -49,7 +48,7 @@ pub fn impute_by_model(
     let mut rest_notes = Vec::new();
     for copy in 0..settings.copies {
         let (solver, seed) = (&models[copy % models.len()], derive_seed(settings.seed, copy as u64));
-        let drawn = draw_gaps(solver, &Cases::new(solver.model(), &own)?, seed, &silent)?;
+        let drawn = draw_gaps(solver, &own, seed, &silent)?;
         let mut filled = result.frame.clone();
         for (&id, &at) in ids.iter().zip(&places) {
             let values = possible(&filled.columns[at], solver.model().domain(id), &drawn[id]);
@@ -114,8 +113,7 @@ impl Imputation {
 /// The model fitted to a resample of the rows, which stands for a draw from its posterior.
 fn refitted(model: &Model, frame: &Frame, seed: u64, watch: &Watch) -> Result<Solver> {
     let attempt = |index: u64| -> Result<Solver> {
-        let mut rng = stream(seed, index);
-        let rows: Vec<usize> = (0..frame.rows).map(|_| rng.random_range(0..frame.rows)).collect();
+        let rows = random::resample(frame.rows, seed, index);
         let settings = regression::Settings { seed, inference: false, ..regression::Settings::default() };
         let solver =
             Solver::new(fit_model(model, &Observations::Rows(frame.take(&rows)), &settings, &watch.silent())?.model);
@@ -127,9 +125,13 @@ fn refitted(model: &Model, frame: &Frame, seed: u64, watch: &Watch) -> Result<So
 }
 
 /// By variable, a draw for each of its gaps, in the order of the rows.
-fn draw_gaps(solver: &Solver, cases: &Cases, seed: u64, watch: &Watch) -> Result<Vec<Vec<f64>>> {
+fn draw_gaps(solver: &Solver, frame: &Frame, seed: u64, watch: &Watch) -> Result<Vec<Vec<f64>>> {
+    let cases = &Cases::new(solver.model(), frame)?;
     let (model, present, patterns) = (solver.model(), cases.present(), cases.patterns(None));
     let joint = model.is_linear().then(|| solver.factor(watch)).transpose()?;
+    // Cells that nearly determine each other would take a GDN's chain many thousands of sweeps to bring in from afar.
+    let needs_start = joint.is_none() && model.kind() == Kind::Gdn;
+    let start = needs_start.then(|| Cases::new(model, &complete(frame, 1, !seed, watch)?[0])).transpose()?;
     let draw = |at: usize| -> Result<Vec<(usize, VarId, f64)>> {
         let pattern = &patterns[at];
         let wanted: Vec<VarId> = present.iter().copied().filter(|&id| !pattern.has(id)).collect();
@@ -140,13 +142,15 @@ fn draw_gaps(solver: &Solver, cases: &Cases, seed: u64, watch: &Watch) -> Result
                 let row = |&row: &usize| {
                     let mut values: Vec<f64> = pattern.observed.iter().map(|&id| cases.value(id, row)).collect();
                     laws.iter()
-                        .for_each(|law| values.push(mean_at(law, |k| values[k]) + law.noise.sqrt() * normals.draw()));
+                        .for_each(|law| values.push(law.mean_at(|k| values[k]) + law.noise.sqrt() * normals.draw()));
                     values.split_off(pattern.observed.len())
                 };
                 pattern.rows.iter().map(row).collect()
             }
             None => {
-                let row = |&row: &usize| by_chain(model, cases, pattern, row, seed).map_err(|error| in_row(row, error));
+                let row = |&row: &usize| {
+                    by_chain(model, cases, start.as_ref(), pattern, row, seed).map_err(|error| in_row(row, error))
+                };
                 let states = map_indices(pattern.rows.len(), true, |at| {
                     watch.check().map_err(Into::into).and_then(|()| row(&pattern.rows[at]))
                 });
@@ -168,8 +172,15 @@ fn draw_gaps(solver: &Solver, cases: &Cases, seed: u64, watch: &Watch) -> Result
     Ok(drawn)
 }
 
-/// The last state of a chain under one row's evidence.
-fn by_chain(model: &Model, cases: &Cases, pattern: &Pattern, row: usize, seed: u64) -> Result<Vec<f64>> {
+/// The last state of a chain under one row's evidence, begun at that row of `start` if there is one.
+fn by_chain(
+    model: &Model,
+    cases: &Cases,
+    start: Option<&Cases>,
+    pattern: &Pattern,
+    row: usize,
+    seed: u64,
+) -> Result<Vec<f64>> {
     let given = cases.evidence(&pattern.observed, row);
     let kernel = |shared| nonlinear::kernel(model, &ScanOptions { shared, ..ScanOptions::default() }, &given, &[]);
     // Taking turns differs from pooling only in how it draws a shared variable. Pooling takes
@@ -178,6 +189,10 @@ fn by_chain(model: &Model, cases: &Cases, pattern: &Pattern, row: usize, seed: u
     let kernel =
         draws_shared.then(|| kernel(Shared::Pooled).ok()).flatten().map_or_else(|| kernel(Shared::Turns), Ok)?;
     let mut chain = kernel.start(seed, row as u64)?;
+    for id in (0..model.len()).filter(|&id| !pattern.has(id)) {
+        let likely = start.map(|start| start.value(id, row)).filter(|value| !value.is_nan());
+        likely.into_iter().for_each(|value| chain.suggest(id, value));
+    }
     (0..ROW_SWEEPS).try_for_each(|_| chain.sweep())?;
     chain.end_warmup();
     (0..ROW_SWEEPS).try_for_each(|_| chain.sweep())?;

@@ -82,8 +82,3 @@ impl Pattern {
         Ok((self.observed.len()..ordered.len()).map(|place| ordered.law(place)).collect())
     }
 }
-
-/// A linear law's mean, given the value of each parent.
-pub fn mean_at(law: &Linear, value: impl Fn(usize) -> f64) -> f64 {
-    law.terms.iter().fold(law.intercept, |sum, &(parent, coef)| sum + coef * value(parent))
-}

@@ -4,16 +4,17 @@ pub(super) mod cases;
 mod score;
 
 pub use cases::Cases;
-use cases::{Pattern, mean_at};
+use cases::Pattern;
 pub use score::{ConditionalScore, Score, score};
 
 use crate::error::{Error, Result};
 use crate::inference::Solver;
 use crate::inference::sampled::Sampled;
 use crate::model::{Domain, Kind, Model, VarId};
+use crate::numeric::local::Local;
 use crate::numeric::random::derive_seed;
 use crate::numeric::{Watch, map_indices};
-use crate::sampling::nonlinear::{Laws, Local, Scratch};
+use crate::sampling::nonlinear::{Laws, Scratch};
 
 /// A variable's distribution in one row.
 #[derive(Clone, Debug, Default)]
@@ -144,7 +145,7 @@ impl Predictor<'_> {
         self.watch.advance(pattern.rows.len() as u64)?;
         if route == Route::Regression {
             let law = pattern.regressions(&*self.solver.factor(&silent)?, &[self.target], &silent)?.remove(0);
-            let mean = |row| mean_at(&law, |place| self.cases.value(pattern.observed[place], row));
+            let mean = |row| law.mean_at(|place| self.cases.value(pattern.observed[place], row));
             return Ok(pattern
                 .rows
                 .iter()
@@ -169,20 +170,18 @@ impl Predictor<'_> {
     /// Bayes' rule: each level's own probability, times the densities of the children under it.
     fn by_levels(&self, state: &mut [f64], scratch: &mut Scratch) -> Result<Prediction> {
         let (model, domain) = (self.model, self.model.domain(self.target));
-        let mut logs = vec![0.0; if *domain == Domain::Binary { 2 } else { domain.levels().len() }];
+        let mut logs = vec![0.0; domain.classes().unwrap_or(0)];
         for (level, log) in logs.iter_mut().enumerate() {
             state[self.target] = level as f64;
             for &id in [self.target].iter().chain(model.children(self.target)) {
                 *log += self.laws.at(model.conditionals_of(id)[0], state, scratch)?.log_density(state[id]);
             }
         }
-        let largest = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        if largest == f64::NEG_INFINITY {
+        if Local::from_logits(&mut logs).is_none() {
             let message = format!("the other cells are impossible at every value of `{}`", model.name(self.target));
             return Err(Error::new("gbn::predict::impossible", message).help("check the row against the definitions"));
         }
-        let total: f64 = logs.iter().map(|log| (log - largest).exp()).sum();
-        Ok(Prediction::discrete(domain, logs.iter().map(|log| (log - largest).exp() / total).collect()))
+        Ok(Prediction::discrete(domain, logs.into_iter().map(f64::exp).collect()))
     }
 
     fn sampled(&self, pattern: &Pattern, row: usize) -> Result<Prediction> {

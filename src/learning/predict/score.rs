@@ -1,12 +1,14 @@
 //! How well a model's conditionals fit some rows.
 
-use super::cases::{Cases, Pattern, mean_at};
+use super::cases::{Cases, Pattern};
 use super::in_row;
 use crate::error::Result;
 use crate::inference::Solver;
 use crate::model::{ConditionalId, Kind, Model};
+use crate::numeric::local::Local;
+use crate::numeric::sums::mean_and_variance;
 use crate::numeric::{Watch, map_indices};
-use crate::sampling::nonlinear::{Laws, Local, Scratch};
+use crate::sampling::nonlinear::{Laws, Scratch};
 
 /// The fit of a model.
 #[derive(Clone, Debug)]
@@ -50,8 +52,7 @@ pub fn score(solver: &Solver, cases: &Cases, watch: &Watch) -> Result<Score> {
         let ordered = joint.in_order(observed, &silent)?;
         let part = |place: usize| {
             let law = ordered.law(place);
-            let at =
-                |row| Local::Normal { mean: mean_at(&law, |k| cases.value(observed[k], row)), variance: law.noise };
+            let at = |row| Local::Normal { mean: law.mean_at(|k| cases.value(observed[k], row)), variance: law.noise };
             rows.iter().map(|&row| at(row).log_density(cases.value(observed[place], row))).sum::<f64>()
         };
         Ok((0..observed.len()).map(part).sum())
@@ -88,8 +89,7 @@ fn conditional_score(model: &Model, laws: &Laws, id: ConditionalId, cases: &Case
         values.iter().for_each(|&level| counts[level as usize] += 1.0);
         counts.iter().map(|count| count * (1.0 - count / n)).sum()
     } else {
-        let mean = values.iter().sum::<f64>() / n;
-        values.iter().map(|value| (value - mean).powi(2)).sum()
+        mean_and_variance(&values).1 * (n - 1.0)
     };
     let r2 = if spread > 0.0 { 1.0 - squares / spread } else { f64::NAN };
     Ok(ConditionalScore { rows: values.len(), loglik, rmse: (squares / n).sqrt(), r2 })

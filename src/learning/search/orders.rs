@@ -34,25 +34,15 @@ pub fn search(
 ) -> Result<Graph, Interrupted> {
     let mut search = Search::new(score, constraints, order, seed);
     search.descend(watch)?;
-    let mut best = (search.cost(), search.graph());
-    for round in 0..restarts {
-        let tolerance =
-            env("T", 0.5) * score.per_parameter() * ((restarts - 1 - round) % env("C", 8.0) as usize) as f64
-                / env("C", 8.0);
+    for _ in 0..restarts {
         for centre in search.order.clone() {
             watch.check()?;
             search.families.trim(&mut search.chosen);
-            search.try_kick(centre, tolerance);
+            search.try_kick(centre);
         }
         search.descend(watch)?;
-        if search.cost() < best.0 - TIE {
-            best = (search.cost(), search.graph());
-        }
     }
-    Ok(best.1)
-}
-fn env(k: &str, d: f64) -> f64 {
-    std::env::var(k).map_or(d, |v| v.parse().unwrap())
+    Ok(search.chosen.iter().map(|&family| search.families.parents(family).to_vec()).collect())
 }
 
 struct Search<'a, S> {
@@ -105,10 +95,6 @@ impl<'a, S: Score> Search<'a, S> {
         self.chosen.iter().map(|&family| self.families.cost(family)).sum()
     }
 
-    fn graph(&self) -> Graph {
-        (0..self.order.len()).map(|variable| self.parents(variable).to_vec()).collect()
-    }
-
     fn position(&self, variable: usize) -> usize {
         self.order.iter().position(|&v| v == variable).expect("the order holds every variable")
     }
@@ -133,14 +119,10 @@ impl<'a, S: Score> Search<'a, S> {
     }
 
     /// Reverses arcs around `centre`, repairs the damage, and goes back if the result is worse.
-    fn try_kick(&mut self, centre: usize, tolerance: f64) {
+    fn try_kick(&mut self, centre: usize) {
         let (cost, order, chosen) = (self.cost(), self.order.clone(), self.chosen.clone());
         let mut child = centre;
-        let far = self.rng.random_bool(env("F", 0.1));
-        if far {
-            self.uproot(centre);
-        }
-        for _ in 0..if far { 0 } else { self.rng.random_range(1..=3) } {
+        for _ in 0..self.rng.random_range(1..=3) {
             let parents = self.families.parents(self.chosen[child]);
             let Some(&parent) = parents.choose(&mut self.rng) else { break };
             self.reverse(parent, child);
@@ -151,37 +133,9 @@ impl<'a, S: Score> Search<'a, S> {
             self.reinsert(variable);
             self.queued.remove(variable);
         }
-        if self.cost() > cost + TIE + tolerance {
+        if self.cost() > cost + TIE {
             (self.order, self.chosen) = (order, chosen);
         }
-    }
-
-    /// Makes `centre` the source of some of its ancestors: they follow it, the nearest first. This
-    /// turns a whole chain round, which no few reversals can.
-    fn uproot(&mut self, centre: usize) {
-        let size = (env("M", 4.0) / self.rng.random_range(0.0..1.0_f64)) as usize;
-        let (mut region, mut inside) = (vec![centre], Bits::new(self.order.len()));
-        inside.insert(centre);
-        let mut next = 0;
-        while next < region.len().min(size) {
-            for &parent in self.parents(region[next]) {
-                if !inside.contains(parent) {
-                    inside.insert(parent);
-                    region.push(parent);
-                }
-            }
-            next += 1;
-        }
-        let places: Vec<usize> = (0..self.order.len()).filter(|&at| inside.contains(self.order[at])).collect();
-        let (first, last) = (places[0], places[places.len() - 1]);
-        if env("P", 0.0) > 0.0 {
-            places.iter().zip(region).for_each(|(&at, v)| self.order[at] = v);
-        } else {
-            let others: Vec<usize> =
-                self.order[first..=last].iter().copied().filter(|&v| !inside.contains(v)).collect();
-            self.order.splice(first..=last, region.into_iter().chain(others));
-        }
-        self.resettle(first, last);
     }
 
     /// Puts `child` before `parent`, with those of its ancestors that stand between them (the

@@ -64,7 +64,10 @@ pub fn check_learned_domain(variable: &Variable, declaration: &Declaration, plac
         return Ok(());
     }
     let message = format!("`{}` takes {} here, but {} in the model", here.name, describe(here), describe(variable));
-    Err(Error::new("gbn::subsystem::domain", message).help("code a shared variable in the same way in every study"))
+    Err(Error::new("gbn::subsystem::domain", message).help(
+        "a shared variable needs the same levels in every study: spell them alike, or keep the rows with those that \
+         all have, by `data … where=`",
+    ))
 }
 
 pub fn check_parents(lowered: Lowered, variable: VarId, definition: &Definition) -> Result<Lowered> {

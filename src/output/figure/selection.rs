@@ -41,7 +41,7 @@ pub fn select(body: &Body, limits: Limits) -> (Body, Vec<String>) {
                 .into()
         }
         Body::HeatMap(HeatMap { legend, names, values }) => {
-            let shown = first(limits.matrix, names.len(), "variables");
+            let shown = first(limits.matrix.min(HeatMap::MOST), names.len(), "variables");
             HeatMap::new(legend, &names[..shown], &values.view((0, 0), (shown, shown)).into_owned()).into()
         }
         Body::Plots(plots) => {

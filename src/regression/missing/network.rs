@@ -72,7 +72,7 @@ fn laws(moments: &Moments, parents: &[Vec<VarId>]) -> Result<Vec<Linear>, FitErr
             return Err(FitError::unsuited(
                 &moments.names[variable],
                 why,
-                "leave it out, give it fewer parents, or use `missing=drop`",
+                "leave it out or give it fewer parents, as a higher `penalty` does in `learn`; `fit` also has `missing=drop`",
             ));
         }
         Ok(Linear {

@@ -13,14 +13,14 @@ use crate::regression::{FitError, least_squares};
 /// The maximum-likelihood moments of number columns with gaps; `n` counts the rows that have any cell.
 ///
 /// Columns that are never observed together are taken to be independent given the rest. Where the likelihood has no
-/// maximum, as with few rows or collinear columns, the weight of one row of uncorrelated columns gives it one.
-pub fn em_moments(frame: &Frame, watch: &Watch) -> Result<Moments, FitError> {
+/// maximum, as with few rows or collinear columns, the weight of one row of uncorrelated columns gives it one; the
+/// flag says whether it did.
+pub fn em_moments(frame: &Frame, watch: &Watch) -> Result<(Moments, bool), FitError> {
     let patterns = Patterns::new(frame)?;
-    let solved = match estimate(&patterns, 0.0, watch) {
-        Err(FitError::NotSettled { .. }) => estimate(&patterns, 1.0, watch),
-        solved => solved,
-    };
-    Ok(solved?.0)
+    match estimate(&patterns, 0.0, watch) {
+        Err(FitError::NotSettled { .. }) => Ok((estimate(&patterns, 1.0, watch)?.0, true)),
+        solved => Ok((solved?.0, false)),
+    }
 }
 
 /// The maximum-likelihood moments and their log-likelihood.

@@ -9,12 +9,13 @@ use rand_distr::StandardNormal;
 
 use super::sample::Sample;
 use super::{ModelFit, Settings, is_flexible, pool};
+use crate::data::Column;
 use crate::model::{Conditional, Kind, Law, Model, VarId};
 use crate::numeric::Watch;
 use crate::numeric::map_indices;
-use crate::numeric::random::{Stream, derive_seed, stream};
-use crate::regression::density::{log_density, normal};
-use crate::regression::response::{Scale, classes};
+use crate::numeric::random::{Stream, derive_seed, resample, stream};
+use crate::regression::density::{local, log_density};
+use crate::regression::response::Scale;
 use crate::regression::{FitError, Fitted};
 
 const WARM_UP: usize = 30;
@@ -56,22 +57,11 @@ struct Chain<'a> {
 }
 
 impl<'a> Chain<'a> {
-    /// Starts from the rows that hold each family, and where those are too few, from gaps filled at random.
+    /// Starts from the rows that hold each family, and where those are too few, from a first filling of the gaps.
     fn start(model: &'a Model, observed: Sample, settings: &'a Settings, watch: &Watch) -> Result<Self, FitError> {
-        let (mut sample, mut rng, mut spreads) = (observed.clone(), stream(settings.seed, 0), Vec::new());
-        for column in &mut sample.frame.columns {
-            let present: Vec<f64> = column.present().collect();
-            if present.len() < 2 {
-                return Err(FitError::TooFewRows { variable: column.name.clone(), rows: present.len(), needed: 2 });
-            }
-            spreads.push(Scale::of(&present).sd);
-            column
-                .values
-                .iter_mut()
-                .filter(|value| value.is_nan())
-                .for_each(|value| *value = present[rng.random_range(0..present.len())]);
-        }
-        let mut current = Vec::new();
+        let sample = observed.roughly_filled(settings.seed, watch)?;
+        let spread = |column: &Column| Scale::of(&Vec::from_iter(column.present())).sd;
+        let (spreads, mut current) = (observed.frame.columns.iter().map(spread).collect(), Vec::new());
         for (id, Conditional { variable, law, .. }) in model.conditionals().enumerate() {
             if let Some(&parent) =
                 law.parents().iter().find(|&&parent| observed.frame.rows_with([*variable, parent]).is_empty())
@@ -138,7 +128,7 @@ impl<'a> Chain<'a> {
             let mut present = self.log_density(&family, values);
             for reach in [2.0, 0.5, 0.1] {
                 let old = values[id];
-                values[id] = match classes(&self.sample.variables[id].domain) {
+                values[id] = match self.sample.variables[id].domain.classes() {
                     Some(classes) => rng.random_range(0..classes) as f64,
                     None => old + reach * self.spreads[id] * rng.sample::<f64, _>(StandardNormal),
                 };
@@ -160,25 +150,12 @@ impl<'a> Chain<'a> {
 
     /// A draw from a variable's law, unless its parents are outside the law's domain.
     fn draw(&self, id: VarId, values: &[f64], rng: &mut Stream) -> Option<f64> {
-        let (law, parent) = (self.law(id), |parent: VarId| values[parent]);
-        let drawn = match classes(&self.sample.variables[id].domain) {
-            None => {
-                normal(law, &parent).map(|(mean, noise)| mean + noise.sqrt() * rng.sample::<f64, _>(StandardNormal))
-            }
-            Some(classes) => {
-                let mut left: f64 = rng.random();
-                (0..classes).map(|class| class as f64).find(|&class| {
-                    left -= log_density(law, class, &parent).exp();
-                    left < 0.0
-                })
-            }
-        };
+        let drawn = local(self.law(id), &|parent| values[parent], &mut Vec::new()).map(|local| local.draw(rng));
         drawn.filter(|value| value.is_finite())
     }
 
     fn redraw_laws(&mut self, round: usize, flexible_too: bool, watch: &Watch) -> Result<(), FitError> {
-        let (mut rng, rows) = (stream(derive_seed(self.settings.seed, round as u64), 0), self.sample.frame.rows);
-        let resample: Vec<usize> = (0..rows).map(|_| rng.random_range(0..rows)).collect();
+        let resample = resample(self.sample.frame.rows, derive_seed(self.settings.seed, round as u64), 0);
         for (id, conditional) in self.model.conditionals().enumerate() {
             if !is_flexible(&conditional.law) {
                 // A resample that misses a rare category leaves the law as it was.

@@ -1,13 +1,11 @@
 //! Fits a model in which every law is linear.
 
-use rand::RngExt;
-
 use super::{Adequacy, ModelFit, Settings, is_linear_law};
 use crate::data::{Frame, Moments, Observations};
 use crate::model::{Conditional, Kind, Model, VarId};
 use crate::numeric::Watch;
 use crate::numeric::map_indices;
-use crate::numeric::random::stream;
+use crate::numeric::random;
 use crate::regression::missing::{Patterns, fit_network, saturated};
 use crate::regression::{FitError, Fitted, em_moments, least_squares};
 
@@ -79,14 +77,13 @@ fn bayesian_network(model: &Model, frame: &Frame, settings: &Settings, watch: &W
 
 /// The conditionals have no joint likelihood of their own, so each is taken from the best unrestricted Gaussian.
 fn dependency_network(model: &Model, frame: &Frame, settings: &Settings, watch: &Watch) -> Result<ModelFit, FitError> {
-    let estimate = |frame: &Frame, watch: &Watch| regressions(model, &em_moments(frame, watch)?, true);
+    let estimate = |frame: &Frame, watch: &Watch| regressions(model, &em_moments(frame, watch)?.0, true);
     let mut conditionals = estimate(frame, watch)?;
     let count = if settings.inference { RESAMPLES } else { 0 };
     watch.start("standard errors", count as u64);
     let resample = |index: usize| {
         watch.advance(1).ok()?;
-        let mut rng = stream(settings.seed, index as u64);
-        let rows: Vec<usize> = (0..frame.rows).map(|_| rng.random_range(0..frame.rows)).collect();
+        let rows = random::resample(frame.rows, settings.seed, index as u64);
         let fits = estimate(&frame.take(&rows), &watch.silent()).ok()?;
         Some(
             fits.iter()

@@ -6,6 +6,7 @@ use super::written::merged;
 use super::{Adequacy, Misfit, ModelFit, is_flexible};
 use crate::model::{Expr, Law, Model};
 use crate::numeric::distributions::chi2_sf;
+use crate::numeric::sums::mean_and_variance;
 use crate::regression::{FitError, Fitted};
 
 /// Pools two or more fits of `model`. A tree or a neural network has no numbers to average, and is the last copy's.
@@ -64,9 +65,8 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 }
 
 /// The sample variance; NaN for fewer than two values.
-pub fn variance(values: impl ExactSizeIterator<Item = f64> + Clone) -> f64 {
-    let (centre, count) = (mean(values.clone()), values.len() as f64);
-    if count < 2.0 { f64::NAN } else { values.map(|value| (value - centre).powi(2)).sum::<f64>() / (count - 1.0) }
+pub fn variance(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    if values.len() < 2 { f64::NAN } else { mean_and_variance(&Vec::from_iter(values)).1 }
 }
 
 /// From estimates with their variances: the pooled estimate, its standard error, and the degrees of freedom of

@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 
+use rand::RngExt;
+
 use super::written::Written;
 use super::{Settings, is_flexible};
 use crate::data::{Column, Frame};
 use crate::model::{Conditional, Domain, Expr, Family, Kind, Law, Model, Name, VarId, Variable};
 use crate::numeric::Watch;
+use crate::numeric::local::Local;
 use crate::numeric::map_indices;
-use crate::numeric::random::derive_seed;
-use crate::regression::{self, FitError, Fitted, Problem, Series};
+use crate::numeric::random::{derive_seed, stream};
+use crate::regression::{self, FitError, Fitted, Problem, Series, normal};
 
 /// More levels than this are a sign of a measurement, not of categories.
 const MOST_NUMERAL_LEVELS: usize = 12;
@@ -77,6 +80,33 @@ impl Sample {
             && (0..model.len()).all(|child| model.parents(child).iter().all(|&parent| is_hidden_with(parent, child)))
     }
 
+    /// The rows with their gaps filled column by column, the fewest gaps first: a number by its regression on the
+    /// columns before it, and anything else by one of its own cells. Cells that nearly determine each other thus
+    /// start in agreement with the rest of their row, which a chain would take very long to bring about.
+    pub fn roughly_filled(&self, seed: u64, watch: &Watch) -> Result<Self, FitError> {
+        let (mut filled, mut rng, mut order) = (self.clone(), stream(seed, 0), Vec::from_iter(0..self.variables.len()));
+        order.sort_by_cached_key(|&id| self.frame.columns[id].missing());
+        for (place, &id) in order.iter().enumerate() {
+            let (column, rows) = (&self.frame.columns[id], self.frame.rows_with([id]));
+            if rows.len() < 2 {
+                return Err(FitError::TooFewRows { variable: column.name.clone(), rows: rows.len(), needed: 2 });
+            }
+            let cell = |other: VarId, row: usize| filled.frame.columns[other].values[row];
+            let varies = |&other: &VarId| rows.iter().any(|&row| cell(other, row) != cell(other, rows[0]));
+            let members: Vec<VarId> = [id].into_iter().chain(order[..place].iter().copied().filter(varies)).collect();
+            let regress = |problem: &Problem| regression::fit(Family::Linear, problem, watch).ok();
+            let is_regressed = rows.len() < self.frame.rows && self.variables[id].domain == Domain::Continuous;
+            let fitted = is_regressed.then(|| filled.with_problem(&members, None, 0, regress)).flatten();
+            let fill = |row: usize| match fitted.as_ref().and_then(|fit| normal(&fit.law, &|other| cell(other, row))) {
+                _ if !column.values[row].is_nan() => column.values[row],
+                Some((mean, variance)) => Local::Normal { mean, variance }.draw(&mut rng),
+                None => column.values[rows[rng.random_range(0..rows.len())]],
+            };
+            filled.frame.columns[id].values = (0..self.frame.rows).map(fill).collect();
+        }
+        Ok(filled)
+    }
+
     /// Every conditional, each on the rows that hold its variable and its parents.
     pub fn fit_all(&self, model: &Model, settings: &Settings, watch: &Watch) -> Result<Vec<Fitted>, FitError> {
         let count = model.conditionals().len();
@@ -101,6 +131,21 @@ impl Sample {
     ) -> Result<Fitted, FitError> {
         let Conditional { variable, law, .. } = model.conditional(id);
         let members: Vec<VarId> = [*variable].into_iter().chain(law.parents()).collect();
+        self.with_problem(&members, rows, derive_seed(settings.seed, id as u64), |problem| match law {
+            Law::Unfitted { family, .. } => regression::fit(*family, problem, watch),
+            Law::Linear(_) => regression::fit(Family::Linear, problem, watch),
+            law => Written { problem, spell: &|term| (settings.spell)(model, term), watch }.refit(law),
+        })
+    }
+
+    /// Poses the regression of the first member on the others, on those of `rows` that hold them all.
+    fn with_problem<T>(
+        &self,
+        members: &[VarId],
+        rows: Option<&[usize]>,
+        seed: u64,
+        solve: impl Fn(&Problem) -> T,
+    ) -> T {
         let cells = |id: VarId| &self.frame.columns[id].values[..];
         let is_observed = |row: &usize| members.iter().all(|&id| !cells(id)[*row].is_nan());
         let kept: Vec<usize> = match rows {
@@ -120,12 +165,7 @@ impl Sample {
                 values,
             })
             .collect();
-        let problem = Problem { response: parents.remove(0), parents, seed: derive_seed(settings.seed, id as u64) };
-        match law {
-            Law::Unfitted { family, .. } => regression::fit(*family, &problem, watch),
-            Law::Linear(_) => regression::fit(Family::Linear, &problem, watch),
-            law => Written { problem: &problem, spell: &|term| (settings.spell)(model, term), watch }.refit(law),
-        }
+        solve(&Problem { response: parents.remove(0), parents, seed })
     }
 }
 

@@ -75,7 +75,7 @@ fn examples(problem: &Problem, design: &Design, scales: &[Scale]) -> Examples {
         let values = design.columns.iter().zip(scales).map(|(column, scale)| scale.standardise(column[row]));
         lanes.as_flattened_mut().iter_mut().zip([1.0].into_iter().chain(values)).for_each(|(lane, x)| *lane = x as f32);
     }
-    Examples { inputs, rows, classes: response::classes(problem.response.domain) }
+    Examples { inputs, rows, classes: problem.response.domain.classes() }
 }
 
 struct Member<'a> {

@@ -6,7 +6,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::numeric::dense::{self, Cholesky};
-use crate::regression::response::{self, Scale};
+use crate::regression::response::Scale;
 use crate::regression::{Design, Problem};
 
 pub struct Start<'a> {
@@ -24,7 +24,7 @@ impl<'a> Start<'a> {
         let (values, columns) = (problem.response.values, scales.len());
         let input =
             |row: usize, at: usize| at.checked_sub(1).map_or(1.0, |j| scales[j].standardise(design.columns[j][row]));
-        let is_continuous = response::classes(problem.response.domain).is_none();
+        let is_continuous = problem.response.domain.classes().is_none();
         let inputs = is_continuous.then(|| DMatrix::from_fn(values.len(), columns + 1, input));
         let mut start = Self { values, inputs, width: columns + 1, ridge: 1e-9 * values.len() as f64, unit: 1.0 };
         if is_continuous {

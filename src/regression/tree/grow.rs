@@ -3,7 +3,7 @@
 //! A class counts as its vector of 0s and one 1, for which squared error is the Gini impurity.
 
 use crate::model::Domain;
-use crate::regression::response::{self, Scale};
+use crate::regression::response::Scale;
 use crate::regression::{Problem, Series};
 
 /// Deeper trees could not be read back as text, and fit nothing but outliers.
@@ -69,7 +69,7 @@ impl Tree {
 
 impl<'a> Sample<'a> {
     pub fn new(problem: &'a Problem) -> Self {
-        let (values, classes) = (problem.response.values, response::classes(problem.response.domain));
+        let (values, classes) = (problem.response.values, problem.response.domain.classes());
         let scale = Scale::of(values);
         let vector =
             |&value: &f64| if classes.is_some() { (value as usize, 1.0) } else { (0, scale.standardise(value)) };

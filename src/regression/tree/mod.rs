@@ -41,7 +41,7 @@ pub fn validated(problem: &Problem, watch: &Watch) -> Result<Validated, FitError
 
     let pruned = Pruned { problem, sample: &sample, whole, price };
     let held_out = |row: usize| &trees[folds[row]].tree.0[trees[folds[row]].leaf(&sample, row, price)];
-    Ok(match response::classes(problem.response.domain) {
+    Ok(match problem.response.domain.classes() {
         Some(classes) => pruned.classification(classes, held_out),
         None => pruned.regression(held_out),
     })

@@ -1,6 +1,6 @@
 //! The description of a panel with two numeric axes, and the statistical plots made of one.
 
-use std::f64::consts::TAU;
+use crate::numeric::distributions::normal_pdf;
 
 /// The most points kept of a trace, a scatter or an empirical distribution.
 const MOST_POINTS: usize = 1000;
@@ -238,6 +238,6 @@ fn steps(start: f64, width: f64, heights: Vec<f64>) -> impl Iterator<Item = (f64
 fn bell(mean: f64, sd: f64) -> impl Iterator<Item = (f64, f64)> {
     (-80..=80).map(move |step| {
         let z = f64::from(step) / 20.0;
-        (mean + z * sd, (-0.5 * z * z).exp() / (sd * TAU.sqrt()))
+        (mean + z * sd, normal_pdf(z) / sd)
     })
 }

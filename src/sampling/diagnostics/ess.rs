@@ -1,7 +1,8 @@
 //! R-hat and the effective sample size of a set of half chains.
 
-use fearless_simd::{Level, dispatch};
 use realfft::RealFftPlanner;
+
+use crate::numeric::sums::{dot, mean_and_variance, sum};
 
 /// Lags up to this are summed directly, as they are needed; beyond it one FFT gives all of them.
 const DIRECT_LAGS: usize = 96;
@@ -98,37 +99,4 @@ impl<'a> Halves<'a> {
 /// R-hat from the mean variance within half chains of `length` draws, and the variance of their means.
 pub fn rhat(within: f64, between: f64, length: f64) -> f64 {
     (between / within + (length - 1.0) / length).sqrt()
-}
-
-/// The mean, and the variance with divisor n − 1.
-pub fn mean_and_variance(values: &[f64]) -> (f64, f64) {
-    let n = values.len() as f64;
-    let mean = sum(values) / n;
-    let squares = sum_of_pairs(values, values, |x, _| (x - mean) * (x - mean));
-    (mean, squares / (n - 1.0))
-}
-
-fn sum(values: &[f64]) -> f64 {
-    sum_of_pairs(values, values, |x, _| x)
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    sum_of_pairs(a, b, |x, y| x * y)
-}
-
-/// Σ f(aᵢ, bᵢ) in a fixed number of running sums, so that every CPU rounds alike.
-fn sum_of_pairs(a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) -> f64 {
-    const SUMS: usize = 32;
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<SUMS>(), b.as_chunks::<SUMS>());
-    let sums = dispatch!(Level::new(), _ => {
-        let mut sums = [0.0; SUMS];
-        for (a, b) in a.iter().zip(b) {
-            for lane in 0..SUMS {
-                sums[lane] += f(a[lane], b[lane]);
-            }
-        }
-        sums
-    });
-    let rest = a_rest.iter().zip(b_rest).map(|(&x, &y)| f(x, y));
-    sums.into_iter().chain(rest).sum()
 }

@@ -6,11 +6,12 @@ mod ranks;
 
 use rayon::prelude::{IntoParallelRefIterator, ParallelIterator};
 
+use crate::numeric::sums::mean_and_variance;
 use crate::numeric::{Interrupted, Watch};
 use ess::Halves;
 use ranks::Scores;
 
-pub(super) use ess::{mean_and_variance, rhat};
+pub(super) use ess::rhat;
 pub use ranks::Sorted;
 
 /// The working numbers per draw, while a quantity is summarised.

@@ -54,7 +54,7 @@ impl<'a> FullConditionals<'a> {
         self.evidence.iter().for_each(|&(variable, value)| state[variable] = value);
         for &variable in self.model.order().unwrap_or_default() {
             if let Some(law) = self.model.law(variable).linear().filter(|_| state[variable].is_nan()) {
-                let mean = law.terms.iter().fold(law.intercept, |sum, &(parent, coef)| sum + coef * state[parent]);
+                let mean = law.mean_at(|parent| state[parent]);
                 state[variable] = mean + SPREAD * law.noise.sqrt() * normals.draw();
             }
         }

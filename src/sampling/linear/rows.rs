@@ -1,10 +1,10 @@
 //! The inner loop of a linear chain: x ← intercept + Σ coef·x + sd·z, laid out for speed.
 //!
 //! Each row holds its first `W` terms in place, padded with zeros, so that most updates run without a
-//! branch that depends on the row. A state holds `L` chains side by side, which share the loads of the
-//! coefficients.
+//! branch that depends on the row. Terms are taken two at a time, so `W` is even. A fixed scan moves two
+//! chains side by side, which share the loads of the coefficients.
 
-use std::hint::black_box;
+use fearless_simd::{f64x2, f64x4, prelude::*};
 
 use crate::dependency::Schedule;
 
@@ -66,18 +66,26 @@ struct Terms<P, const N: usize> {
 #[repr(C, align(64))]
 struct Row<P, const W: usize> {
     first: Terms<P, W>,
-    intercept: f64,
-    sd: f64,
-    /// Where its further terms start in [`Rows::further`], and how many pairs they make.
+    intercept_and_sd: [f64; 2],
+    /// Where its further terms start in [`Rows::further`], or [`END`].
     further: u32,
-    pairs: P,
     place: P,
 }
+
+/// Two further terms, and where the next two are. A loop over a slice would be unrolled, which costs more than
+/// it saves on so few.
+struct Link<P> {
+    coefs: [f64; 2],
+    places: [P; 2],
+    next: u32,
+}
+
+const END: u32 = u32::MAX;
 
 /// A schedule's updates, over a state that is indexed by variable.
 pub struct Rows<P, const W: usize> {
     rows: Vec<Row<P, W>>,
-    further: Vec<Terms<P, 2>>,
+    further: Vec<Link<P>>,
     variables: usize,
 }
 
@@ -87,15 +95,17 @@ impl<P: Place, const W: usize> Rows<P, W> {
         let mut further = Vec::new();
         let rows = schedule.updates.iter().map(|update| {
             let (first, rest) = update.terms.split_at(W.min(update.terms.len()));
-            let start = further.len() as u32;
-            further.extend(rest.chunks(2).map(|pair| Terms::padded(pair, &schedule.free, variables)));
+            let mut next = END;
+            for pair in rest.chunks(2) {
+                let Terms { coefs, places } = Terms::padded(pair, &schedule.free, variables);
+                further.push(Link { coefs, places, next });
+                next = further.len() as u32 - 1;
+            }
             Row {
                 first: Terms::padded(first, &schedule.free, variables),
-                intercept: update.intercept,
-                sd: update.noise.sqrt(),
+                intercept_and_sd: [update.intercept, update.noise.sqrt()],
                 place: P::of(schedule.free[update.slot]),
-                further: start,
-                pairs: P::of(rest.len().div_ceil(2)),
+                further: next,
             }
         });
         Self { rows: rows.collect(), further, variables }
@@ -106,48 +116,53 @@ impl<P: Place, const W: usize> Rows<P, W> {
         self.rows.len()
     }
 
-    /// Makes consecutive updates from the `first`, one for each entry of `normals`.
+    /// Makes consecutive updates of two chains from the `first`, one for each entry of `normals`.
     #[inline(always)]
-    pub fn update_in_order<const L: usize>(&self, first: usize, normals: &[[f64; L]], state: &mut [[f64; L]]) {
+    pub fn update_in_order<S: Simd>(&self, simd: S, first: usize, normals: &[[f64; 2]], state: &mut [[f64; 2]]) {
         let (further, state) = (&self.further[..], &mut state[..P::state_len(self.variables)]);
         for (row, &z) in self.rows[first..].iter().zip(normals) {
-            row.update(further, z, state);
+            state[row.place.index()] = row.draw_pair(simd, further, z, state);
         }
     }
 
-    /// Makes the picked updates, one for each of `normals`.
+    /// Makes the picked updates, one for each of `normals`, of which there is at least one.
     #[inline(always)]
-    pub fn update_picked(&self, picks: &[u32], normals: &[f64], state: &mut [f64]) {
-        let (rows, further) = (&self.rows[..], &self.further[..]);
-        let state = state[..P::state_len(self.variables)].as_chunks_mut().0;
-        for (at, (&pick, &z)) in picks.iter().zip(normals).enumerate() {
-            // Reading both ends of a later row brings it into the nearest cache in time.
-            if let Some(later) = picks.get(at + 6).map(|&pick| &rows[pick as usize]) {
-                black_box(later.first.coefs[0].to_bits() as u32 ^ later.further);
-            }
-            rows[pick as usize].update(further, [z], state);
+    pub fn update_picked<S: Simd>(&self, simd: S, picks: &[u32], normals: &[f64], state: &mut [f64]) {
+        let (rows, further, state) = (&self.rows[..], &self.further[..], &mut state[..P::state_len(self.variables)]);
+        // Loads wait to learn where earlier stores go, so each place is read two updates ahead.
+        let fetch = |at: usize| {
+            let row = &rows[picks[at.min(picks.len() - 1)] as usize];
+            (row, row.place)
+        };
+        let mut ahead = [fetch(0), fetch(1)];
+        for (at, &z) in normals.iter().enumerate() {
+            let (row, place) = ahead[0];
+            ahead = [ahead[1], fetch(at + 2)];
+            state[place.index()] = row.draw(simd, further, z, state);
         }
     }
 }
 
 impl<P: Place, const W: usize> Row<P, W> {
     #[inline(always)]
-    fn update<const L: usize>(&self, further: &[Terms<P, 2>], z: [f64; L], state: &mut [[f64; L]]) {
-        // Adding to −0 changes nothing, so the compiler drops that addition.
-        let mut sums = [z, [-0.0; L]];
-        for sum in &mut sums[0] {
-            *sum = self.intercept + self.sd * *sum;
+    fn draw<S: Simd>(&self, simd: S, further: &[Link<P>], z: f64, state: &[f64]) -> f64 {
+        let own = f64x2::load_array(simd, self.intercept_and_sd) * f64x2::load_array(simd, [1.0, z]);
+        let (mut sum, mut at) = (self.first.add_to(own, state), self.further);
+        while let Some(&Link { coefs, places, next }) = further.get(at as usize) {
+            (sum, at) = (Terms { coefs, places }.add_to(sum, state), next);
         }
-        self.first.add_to(&mut sums, state);
-        let (start, pairs) = (self.further as usize, self.pairs.index());
-        if pairs > 0 {
-            for terms in &further[start..start + pairs] {
-                terms.add_to(&mut sums, state);
-            }
+        sum.reduce_sum()
+    }
+
+    #[inline(always)]
+    fn draw_pair<S: Simd>(&self, simd: S, further: &[Link<P>], z: [f64; 2], state: &[[f64; 2]]) -> [f64; 2] {
+        let own = doubled(simd, self.intercept_and_sd) * joined(simd, [1.0; 2], z);
+        let (mut sum, mut at) = (self.first.add_to_pair(own, state), self.further);
+        while let Some(&Link { coefs, places, next }) = further.get(at as usize) {
+            (sum, at) = (Terms { coefs, places }.add_to_pair(sum, state), next);
         }
-        for (lane, value) in state[self.place.index()].iter_mut().enumerate() {
-            *value = sums[0][lane] + sums[1][lane];
-        }
+        let (even, odd) = sum.split();
+        (even + odd).to_array()
     }
 }
 
@@ -161,14 +176,34 @@ impl<P: Place, const N: usize> Terms<P, N> {
         padded
     }
 
-    /// Terms go to two sums by turns, which halves the chain of additions.
+    /// Adds the even terms to the first lane, and the odd ones to the second.
     #[inline(always)]
-    fn add_to<const L: usize>(&self, sums: &mut [[f64; L]; 2], state: &[[f64; L]]) {
-        for k in 0..N {
-            let values = state[self.places[k].index()];
-            for (lane, sum) in sums[k % 2].iter_mut().enumerate() {
-                *sum += self.coefs[k] * values[lane];
-            }
+    fn add_to<S: Simd>(&self, mut sum: f64x2<S>, state: &[f64]) -> f64x2<S> {
+        for (&coefs, [a, b]) in self.coefs.as_chunks().0.iter().zip(self.places.as_chunks().0) {
+            let values = f64x2::load_array(sum.simd, [state[a.index()], state[b.index()]]);
+            sum = f64x2::load_array(sum.simd, coefs).mul_add(values, sum);
         }
+        sum
     }
+
+    /// The same for two chains, with two lanes for the even terms and two for the odd.
+    #[inline(always)]
+    fn add_to_pair<S: Simd>(&self, mut sum: f64x4<S>, state: &[[f64; 2]]) -> f64x4<S> {
+        for (&coefs, [a, b]) in self.coefs.as_chunks().0.iter().zip(self.places.as_chunks().0) {
+            sum = doubled(sum.simd, coefs).mul_add(joined(sum.simd, state[a.index()], state[b.index()]), sum);
+        }
+        sum
+    }
+}
+
+#[inline(always)]
+fn joined<S: Simd>(simd: S, a: [f64; 2], b: [f64; 2]) -> f64x4<S> {
+    f64x2::load_array(simd, a).combine(f64x2::load_array(simd, b))
+}
+
+/// [a, a, b, b] from one load, since loads are what limits the loop.
+#[inline(always)]
+fn doubled<S: Simd>(simd: S, pair: [f64; 2]) -> f64x4<S> {
+    let twice = joined(simd, pair, pair);
+    twice.zip_low(twice)
 }

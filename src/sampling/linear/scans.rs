@@ -1,6 +1,6 @@
 //! Chains that draw from a linear dependency network's conditionals as they are written.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 
 use super::SPREAD;
 use super::rows::{Place, Rows};
@@ -37,7 +37,7 @@ impl<P: Place, const W: usize> Updates<P, W> {
     pub fn apply(&self, mut picks: &[u32], normals: &mut Normals, state: &mut [f64]) {
         while !picks.is_empty() {
             let normals = normals.take(picks.len());
-            dispatch!(Level::new(), _ => self.rows.update_picked(picks, normals, state));
+            dispatch!(Level::new(), simd => self.rows.update_picked(simd, picks, normals, state));
             picks = &picks[normals.len()..];
         }
     }
@@ -102,7 +102,7 @@ struct Pair<'a, P> {
 
 impl<P: Place> Chain for Pair<'_, P> {
     fn sweep(&mut self) -> Result<()> {
-        dispatch!(Level::new(), _ => sweep_pair(self.rows, &mut self.normals, &mut self.side_by_side, &mut self.in_turn));
+        dispatch!(Level::new(), simd => self.sweep_both(simd));
         Ok(())
     }
 
@@ -111,16 +111,19 @@ impl<P: Place> Chain for Pair<'_, P> {
     }
 }
 
-#[inline(always)]
-fn sweep_pair<P: Place>(rows: &Rows<P, 4>, normals: &mut Normals, side_by_side: &mut [[f64; 2]], in_turn: &mut [f64]) {
-    let mut done = 0;
-    while done < rows.len() {
-        let normals = normals.take(2 * (rows.len() - done)).as_chunks().0;
-        rows.update_in_order(done, normals, side_by_side);
-        done += normals.len();
-    }
-    let (first, second) = in_turn.split_at_mut(in_turn.len() / 2);
-    for ((first, second), both) in first.iter_mut().zip(second).zip(side_by_side) {
-        [*first, *second] = *both;
+impl<P: Place> Pair<'_, P> {
+    #[inline(always)]
+    fn sweep_both<S: Simd>(&mut self, simd: S) {
+        let mut done = 0;
+        while done < self.rows.len() {
+            let normals = self.normals.take(2 * (self.rows.len() - done)).as_chunks().0;
+            self.rows.update_in_order(simd, done, normals, &mut self.side_by_side);
+            done += normals.len();
+        }
+        let half = self.in_turn.len() / 2;
+        let (first, second) = self.in_turn.split_at_mut(half);
+        for ((first, second), both) in first.iter_mut().zip(second).zip(&self.side_by_side) {
+            [*first, *second] = *both;
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! A law as a flat program for a small stack machine, so that sampling walks no syntax tree.
 
-use super::Local;
 use crate::model::{Expr, Law, Op, VarId};
+use crate::numeric::local::Local;
 
 /// Working memory for evaluating laws. Keep one for each thread.
 #[derive(Clone, Debug, Default)]
@@ -106,7 +106,7 @@ impl Compiled {
                     stack.extend_from_slice(&self.log_probs[start as usize..end as usize]);
                     return Ok(Local::Categorical { log_probs: stack });
                 }
-                Step::Logits => return normalise(stack),
+                Step::Logits => return Local::from_logits(stack).ok_or(OutOfDomain),
                 Step::JumpUnless(_) | Step::Normal { .. } | Step::Bernoulli => return Err(OutOfDomain),
             }
         }
@@ -218,12 +218,4 @@ fn threshold_split(condition: &Expr) -> Option<(VarId, f64)> {
         (Op::LessOrEqual, [Expr::Variable(variable), bound]) => Some((*variable, bound.constant()?.next_up())),
         _ => None,
     }
-}
-
-/// Turns log-weights into log probabilities.
-fn normalise(logits: &mut [f64]) -> Result<Local<'_>, OutOfDomain> {
-    let top = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let log_total = logits.iter().map(|logit| (logit - top).exp()).sum::<f64>().ln();
-    logits.iter_mut().for_each(|logit| *logit = *logit - top - log_total);
-    if log_total.is_finite() { Ok(Local::Categorical { log_probs: logits }) } else { Err(OutOfDomain) }
 }

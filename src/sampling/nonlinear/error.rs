@@ -29,6 +29,15 @@ pub enum NonlinearError {
     )]
     Impossible(Name),
 
+    #[error("the evidence on `{0}` is impossible, or needs its definition to be solved exactly")]
+    #[diagnostic(
+        code(gbn::evidence::impossible),
+        help(
+            "gbn solves only a linear `var 0` definition; give `{0}` a little noise, or put the evidence on its parents"
+        )
+    )]
+    Unsolved(Name),
+
     #[error("no one subsystem has all of {}, which the evidence is on", names(.0))]
     #[diagnostic(
         code(gbn::sampling::split_evidence),

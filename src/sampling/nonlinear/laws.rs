@@ -2,8 +2,9 @@
 
 use rand::Rng;
 
-use super::{Compiled, Local, NonlinearError, Scratch};
+use super::{Compiled, NonlinearError, Scratch};
 use crate::model::{ConditionalId, Kind, Model, VarId};
+use crate::numeric::local::Local;
 
 /// The most parents whose values an error shows.
 const SHOWN: usize = 4;

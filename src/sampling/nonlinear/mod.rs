@@ -6,7 +6,7 @@
 mod compiled;
 mod error;
 mod laws;
-mod local;
+mod leaps;
 mod network;
 mod pooled;
 mod posterior;
@@ -16,7 +16,6 @@ mod score;
 pub use compiled::{Compiled, OutOfDomain, Scratch};
 pub use error::NonlinearError;
 pub use laws::Laws;
-pub use local::Local;
 
 use super::Kernel;
 use crate::dependency::{Scan, ScanOptions, Shared};

@@ -1,7 +1,9 @@
 //! The plan for sampling a GBN under evidence: which variables a chain must move, what each move
 //! touches, and which can simply be drawn forward.
 
-use super::local::levels;
+use std::sync::OnceLock;
+
+use super::leaps::Leap;
 use super::{Compiled, Laws};
 use crate::dependency::{Scan, ScanOptions};
 use crate::error::Result;
@@ -53,6 +55,10 @@ pub(super) struct Network {
     /// In the order of a fixed scan.
     pub sites: Vec<Site>,
     pub scan: Scan,
+    /// Each variable's place in an order with ancestors first.
+    pub ranks: Vec<usize>,
+    /// Found when the first chain starts.
+    pub leaps: OnceLock<Vec<Leap>>,
 }
 
 impl Network {
@@ -87,7 +93,18 @@ impl Network {
         }
         let sites = sites(model, options, &roles, &readers, &ranks)?;
         let ids = (0..model.len()).map(|variable| model.conditionals_of(variable)[0]).collect();
-        Ok(Self { laws, ids, roles, blank, relevant, forward, sites, scan: options.scan })
+        Ok(Self {
+            laws,
+            ids,
+            roles,
+            blank,
+            relevant,
+            forward,
+            sites,
+            scan: options.scan,
+            ranks,
+            leaps: OnceLock::new(),
+        })
     }
 
     /// The place in the state of a derived variable's normal.
@@ -145,7 +162,7 @@ fn sites(
             reserve("the ties between variables without noise", 2.0 * stored as f64)?;
         }
         stored += affected.len();
-        sites.push(Site { variable, slot, levels: levels(model.domain(variable)), affected });
+        sites.push(Site { variable, slot, levels: model.domain(variable).classes().unwrap_or(0), affected });
     }
     Ok(sites)
 }

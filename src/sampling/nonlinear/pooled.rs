@@ -6,12 +6,13 @@
 use rand::RngExt;
 
 use super::NonlinearError;
-use super::local::pick;
 use super::pseudo::{Pseudo, Walk};
 use crate::dependency::{ScanOptions, Study, studies};
 use crate::error::Result;
 use crate::model::{Model, VarId};
+use crate::numeric::local::pick;
 use crate::numeric::random::{Stream, derive_seed, stream};
+use crate::numeric::sums::mean_and_variance;
 use crate::sampling::{Chain, Kernel, unshared};
 
 /// How many pairs of chains are coupled to measure how long a start is remembered.
@@ -89,8 +90,7 @@ fn memory(pseudo: &Pseudo, open: impl Fn(VarId) -> bool) -> Result<Option<usize>
         }
         times.push(time as f64);
     }
-    let mean = times.iter().sum::<f64>() / COUPLINGS as f64;
-    let variance = times.iter().map(|time| (time - mean).powi(2)).sum::<f64>() / COUPLINGS as f64;
+    let (mean, variance) = mean_and_variance(&times);
     Ok(Some((mean + 5.0 * variance.sqrt()).ceil() as usize))
 }
 

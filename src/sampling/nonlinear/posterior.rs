@@ -2,17 +2,19 @@
 //!
 //! A category is drawn by enumeration. A number takes a slice step (Neal 2003), and then a Metropolis
 //! jump, to a draw from its own law or to its mirror image about that law's mean, which can cross
-//! between modes. Each sweep also proposes a whole forward draw, which frees tightly tied variables.
+//! between modes. Each sweep also proposes a whole forward draw, which frees tightly tied variables,
+//! and some of the [`leaps`] between modes.
 
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
-use super::local::pick;
+use super::leaps::{self, Leap, Rest};
 use super::network::{Network, Role, Site};
 use super::score::Score;
-use super::{Local, NonlinearError, OutOfDomain, Scratch};
+use super::{NonlinearError, OutOfDomain, Scratch};
 use crate::error::Result;
-use crate::model::VarId;
+use crate::model::{Law, VarId};
+use crate::numeric::local::{Local, pick};
 use crate::numeric::random::{Stream, stream};
 use crate::sampling::{Chain, Kernel, Picks, unshared};
 
@@ -24,11 +26,17 @@ const SHRINKS: usize = 300;
 const SPREAD: f64 = 2.0;
 const ATTEMPTS: i32 = 60;
 const SETTLING_SWEEPS: usize = 20;
+/// The short runs that look for modes, and the sweeps for which each is watched after it has settled.
+const SCOUTS: u64 = 24;
+const WATCHED_SWEEPS: usize = 8;
+/// A sweep tries one leap for so many that there are.
+const LEAPS_PER_TRY: usize = 16;
 
 /// Aligned so that chains on different threads share no cache line.
 #[repr(align(128))]
 struct Posterior<'a> {
     network: &'a Network,
+    leaps: &'a [Leap],
     state: Vec<f64>,
     /// The state before a proposal of the whole.
     saved: Vec<f64>,
@@ -42,21 +50,18 @@ struct Posterior<'a> {
 
 impl Kernel for Network {
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
-        let mut posterior = Posterior {
-            network: self,
-            state: unshared(self.blank.clone()),
-            saved: self.blank.clone(),
-            widths: vec![0.0; self.sites.len()],
-            scores: Vec::new(),
-            scratch: Scratch::default(),
-            rng: stream(seed, index),
-            tuning: true,
-        };
+        // They do not depend on the seed, so all chains share them.
+        let leaps = self.leaps.get_or_init(|| {
+            let scouts = (0..SCOUTS).filter(|_| self.sites.len() > 1);
+            let runs = scouts.filter_map(|scout| Posterior::new(self, &[], stream(0, scout)).scout(scout));
+            leaps::between(self, &runs.collect::<Vec<_>>())
+        });
+        let mut posterior = Posterior::new(self, leaps, stream(seed, index));
         // Two neighbouring chains start on opposite sides, and so in different modes if there are any.
         let (mut offsets, side) = (stream(!seed, index / 2), if index.is_multiple_of(2) { 1.0 } else { -1.0 });
         for attempt in 0..if self.sites.is_empty() { 1 } else { ATTEMPTS } {
             posterior.disperse(side * SPREAD * 1.1_f64.powi(attempt), &mut offsets);
-            posterior.settle();
+            (0..SETTLING_SWEEPS).for_each(|_| posterior.settle(0));
             if posterior.fault().is_none() {
                 break;
             }
@@ -75,6 +80,7 @@ impl Chain for (Posterior<'_>, Picks) {
         if !network.sites.is_empty() {
             picks.next_sweep().iter().for_each(|&at| posterior.update(at as usize));
             posterior.propose_whole()?;
+            (0..posterior.leaps.len().div_ceil(LEAPS_PER_TRY)).for_each(|_| posterior.try_leap());
         }
         network.forward.iter().try_for_each(|&variable| posterior.draw(variable))
     }
@@ -88,7 +94,21 @@ impl Chain for (Posterior<'_>, Picks) {
     }
 }
 
-impl Posterior<'_> {
+impl<'a> Posterior<'a> {
+    fn new(network: &'a Network, leaps: &'a [Leap], rng: Stream) -> Self {
+        Self {
+            network,
+            leaps,
+            state: unshared(network.blank.clone()),
+            saved: network.blank.clone(),
+            widths: vec![0.0; network.sites.len()],
+            scores: Vec::new(),
+            scratch: Scratch::default(),
+            rng,
+            tuning: true,
+        }
+    }
+
     #[inline]
     fn law(&mut self, variable: VarId) -> Result<Local<'_>, OutOfDomain> {
         self.network.laws.compiled(self.network.ids[variable]).at(&self.state, &mut self.scratch)
@@ -249,6 +269,49 @@ impl Posterior<'_> {
         Ok(())
     }
 
+    /// Proposes one of the leaps, in either direction. A category leaps only from the one level to the other.
+    fn try_leap(&mut self) {
+        let (sites, leap) = (&self.network.sites, &self.leaps[self.rng.random_range(0..self.leaps.len())]);
+        let (from, to) = if self.rng.random() { (0, 1) } else { (1, 0) };
+        let moves = || leap.moves.iter().map(|(at, ends)| (&sites[*at], ends));
+        if moves().any(|(site, ends)| site.levels > 0 && self.state[site.slot] != ends[from]) {
+            return;
+        }
+        let density = |chain: &mut Self| {
+            let normals = moves().filter(|(site, _)| site.slot != site.variable).map(|(site, _)| site.slot);
+            let standard = Local::Normal { mean: 0.0, variance: 1.0 };
+            let own = normals.fold(Score::default(), |score, slot| score + Score::of(Ok(standard), chain.state[slot]));
+            leap.factors.iter().fold(own, |score, &variable| score + chain.refresh(variable))
+        };
+        let current = density(self);
+        for (site, ends) in moves() {
+            self.saved[site.slot] = self.state[site.slot];
+            self.state[site.slot] += ends[to] - ends[from];
+        }
+        if density(self).over(current) < self.log_uniform() {
+            moves().for_each(|(site, _)| self.state[site.slot] = self.saved[site.slot]);
+            density(self);
+        }
+    }
+
+    /// Where a short run comes to rest, unless that is impossible. Later pairs of scouts start further out.
+    fn scout(mut self, index: u64) -> Option<Vec<Rest>> {
+        let (sites, side) = (&self.network.sites, if index.is_multiple_of(2) { 1.0 } else { -1.0 });
+        self.disperse(side * 1.2_f64.powi(index as i32 / 2), &mut stream(1, index / 2));
+        (0..SETTLING_SWEEPS).for_each(|_| self.settle(2));
+        let mut rests = vec![Rest::default(); sites.len()];
+        for _ in 0..WATCHED_SWEEPS {
+            self.saved.copy_from_slice(&self.state);
+            self.settle(2);
+            for (rest, site) in rests.iter_mut().zip(sites) {
+                let value = self.state[site.slot];
+                rest.step += (value - self.saved[site.slot]).abs() / WATCHED_SWEEPS as f64;
+                rest.centre = if site.levels > 0 { value } else { rest.centre + value / WATCHED_SWEEPS as f64 };
+            }
+        }
+        self.fault().is_none().then_some(rests)
+    }
+
     /// A forward draw with the noise stretched by `spread`, and with any level as likely as another.
     fn disperse(&mut self, spread: f64, offsets: &mut Stream) {
         let network = self.network;
@@ -267,13 +330,13 @@ impl Posterior<'_> {
         }
     }
 
-    /// Moves by short steps only, which lead to the nearest mode and out of impossible states.
-    fn settle(&mut self) {
-        for site in std::iter::repeat_n(&self.network.sites, SETTLING_SWEEPS).flatten() {
+    /// A sweep of short steps only, which lead to the nearest mode and out of impossible states.
+    fn settle(&mut self, steps_out: u32) {
+        for site in &self.network.sites {
             if site.levels > 0 {
                 self.enumerate(site);
             } else if let Some((mean, sd)) = self.prior(site) {
-                self.slice(site, (mean, sd), sd, 0);
+                self.slice(site, (mean, sd), sd, steps_out);
             }
         }
     }
@@ -290,6 +353,12 @@ impl Posterior<'_> {
             || network.relevant.iter().rev().copied().filter(|&at| matches!(network.roles[at], Role::Observed));
         let first = *faulty.first()?;
         let blamed = observed().find(|at| faulty.contains(at)).or_else(|| observed().next()).unwrap_or(first);
-        Some(undefined.unwrap_or_else(|| NonlinearError::Impossible(network.laws.model().name(blamed).clone())))
+        let (law, name) = (network.laws.model().law(blamed), network.laws.model().name(blamed).clone());
+        let is_curve = matches!(law, Law::Normal { noise: 0.0, .. });
+        Some(undefined.unwrap_or(if is_curve {
+            NonlinearError::Unsolved(name)
+        } else {
+            NonlinearError::Impossible(name)
+        }))
     }
 }

@@ -2,11 +2,11 @@
 
 use rand::RngExt;
 
-use super::local::levels;
-use super::{Laws, Local, Scratch};
+use super::{Laws, Scratch};
 use crate::dependency::Scan;
 use crate::error::Result;
 use crate::model::{ConditionalId, Model, VarId};
+use crate::numeric::local::Local;
 use crate::numeric::random::{Stream, stream};
 use crate::sampling::{Chain, Kernel, Picks, unshared};
 
@@ -93,7 +93,7 @@ impl Walk<'_> {
     /// Moves each open level that equals the other's to the next, so that the two do not meet by luck.
     pub fn contradict(&mut self, other: &Self, open: impl Fn(VarId) -> bool) {
         for &(variable, _) in self.pseudo.updates.iter().filter(|update| open(update.0)) {
-            let levels = levels(self.pseudo.laws.model().domain(variable));
+            let levels = self.pseudo.laws.model().domain(variable).classes().unwrap_or(0);
             if levels > 0 && self.state[variable] == other.state[variable] {
                 self.state[variable] = (self.state[variable] + 1.0) % levels as f64;
             }
@@ -104,7 +104,7 @@ impl Walk<'_> {
     fn disperse(&mut self, heights: &[f64], origin: f64, spread: f64) {
         let Pseudo { laws, updates, given, .. } = self.pseudo;
         for (variable, value) in self.state.iter_mut().enumerate() {
-            *value = match levels(laws.model().domain(variable)) {
+            *value = match laws.model().domain(variable).classes().unwrap_or(0) {
                 0 => origin,
                 levels => (heights[variable] * (levels - 1) as f64).round(),
             };
@@ -131,5 +131,9 @@ impl Chain for Walk<'_> {
 
     fn state(&self) -> &[f64] {
         &self.state
+    }
+
+    fn suggest(&mut self, variable: VarId, value: f64) {
+        self.state[variable] = value;
     }
 }

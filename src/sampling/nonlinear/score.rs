@@ -1,6 +1,7 @@
 //! Log densities that stay comparable when some factors are impossible, or are point masses.
 
-use super::{Local, OutOfDomain};
+use super::OutOfDomain;
+use crate::numeric::local::Local;
 
 /// The weight of an impossible factor in [`Score::order`], above that of any number of point masses.
 const IMPOSSIBLE: i64 = -(1 << 32);

@@ -125,14 +125,16 @@ fn the_report_of_a_failed_script_ends_with_its_error() {
 }
 
 #[test]
-fn a_closed_pipe_is_a_quiet_exit() {
-    let gbn = Gbn::new().file("a.gbn", format!("{PAPER}sample n=100000"));
-    let mut command = gbn.command();
-    let mut child =
-        command.args(["a.gbn", "--format", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
+fn a_closed_pipe_is_quiet_and_skips_no_assert() {
+    for (claim, status) in [("1 < 2", 0), ("1 > 2", 1)] {
+        let gbn = Gbn::new().file("a.gbn", format!("{PAPER}sample n=100000\nassert {claim}"));
+        let mut command = gbn.command();
+        let mut child =
+            command.args(["a.gbn", "--format", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), output.stderr.is_empty()), (Some(status), status == 0));
+    }
 }
 
 #[cfg(unix)]

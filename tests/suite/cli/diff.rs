@@ -39,3 +39,12 @@ fn as_a_driver_it_survives_added_and_broken_files() {
     assert!(added.status == 0 && added.stdout.contains("+ B <- 2*A ~ var 1"), "{added:?}");
     assert!(broken.status == 0 && broken.stderr.contains("a/m.gbn:1"), "{broken:?}");
 }
+
+#[test]
+fn a_changed_assert_shows_and_so_does_a_file_that_does_not_load() {
+    let gbn = Gbn::new().file("old.gbn", format!("{OLD}assert var(B) < 6")).file("broken.gbn", format!("{OLD}C <- ("));
+    gbn.write("new.gbn", format!("{OLD}assert var(B) < 60"));
+    let against = |new| gbn.call(&["diff", "old.gbn", new]).stdout;
+    assert!(against("new.gbn").starts_with("- assert var(B) < 6\n+ assert var(B) < 60\n"));
+    assert_eq!(against("broken.gbn"), "- assert var(B) < 6\n+ C <- (\n");
+}

@@ -44,6 +44,8 @@ fn every_spelling_gives_the_same_table() {
         format!("Person,Body,Body\n{CLEAN}"),
         format!("```csv\n{CLEAN}```\n"),
         format!("{CLEAN}Total,1401.5,\n"),
+        format!("{CLEAN}Mean,233.6,\nSD,491.6,\n"),
+        CLEAN.replacen("Age,Weight,Größe", "\"Age\",\"Weight\",\"Größe\"", 1).replace(",,", ",NA,").replace(',', " "),
         format!("sep=;\n{german}"),
         german.replace("1234,5", "1.234,5"),
         german.replace("1234,5", "1\u{a0}234,5"),
@@ -129,4 +131,23 @@ fn workbooks_are_read_by_sheet() {
     assert_eq!(gbn.last("data D = \"v.xlsx\" sheet=3 na=[\"#DIV/0!\"]; describe D").value("rows"), 7.0);
     gbn.error("data D = \"v.xlsx\" sheet=Visit").mentions("`Visit 1`");
     gbn.error("describe \"not.xlsx\"").mentions("not a readable workbook");
+}
+
+#[test]
+fn a_last_row_is_skipped_only_if_it_sums_up_the_others() {
+    let people = "name,x,y\nAda,1,10\nBo,2,30\nCy,4,20\nDi,3,50\nEd,5,40\n";
+    for (last, rows) in [(",15,150", 5.0), (",15,15", 6.0), ("Max,6,60", 6.0), ("Max,6,60\nMean,3.5,35", 6.0)] {
+        let gbn = Gbn::new().file("t.csv", format!("{people}{last}"));
+        assert_eq!(gbn.last("describe \"t.csv\"").value("rows"), rows, "{last}");
+    }
+}
+
+#[test]
+fn a_stated_separator_wins() {
+    for (option, mark) in [("\",\"", ','), ("\";\"", ';'), ("tab", '\t'), ("\"|\"", '|')] {
+        let other = if mark == ';' { '|' } else { ';' };
+        let gbn = Gbn::new().file("t.csv", format!("a{other}b{mark}x\nu{other}v{mark}1\nu{other}w{mark}5\n"));
+        let answer = gbn.last(&format!("data D = \"t.csv\" separator={option}\ndescribe D"));
+        assert_eq!(answer.cell("columns", &["x"], "mean"), 3.0);
+    }
 }

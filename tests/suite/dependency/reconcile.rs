@@ -86,3 +86,14 @@ fn as_keeps_the_joint_as_a_gbn_and_leaves_the_selection() {
     assert_eq!([&before.json["kind"], &after.json["kind"]], ["gdn", "gbn"]);
     Normal::of(&after).assert_near(&Normal::of(&before), 1e-12);
 }
+
+#[test]
+fn conditionals_near_no_joint_are_simply_incompatible() {
+    let pair =
+        |name, a, b, r: f64| format!("subsystem {name} <{a} <- {r}*{b} ~ var 0.64; {b} <- {r}*{a} ~ var 0.64>\n");
+    let ring = pair("S", "A", "B", 0.6) + &pair("T", "B", "C", 0.6) + &pair("U", "A", "C", -0.6);
+    for model in [ring.as_str(), "kind gdn; A <- B ~ var 1; B <- A ~ var 2\n"] {
+        let answer = last(&format!("{model}compatibility"));
+        assert!(!answer.flag("compatible") && answer.notes().contains("no nearest joint"));
+    }
+}

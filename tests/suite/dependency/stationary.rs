@@ -218,3 +218,15 @@ fn the_comparisons_have_figures() {
         assert!(gbn.read(&format!("{command}.svg")).contains(label));
     }
 }
+
+#[test]
+fn scans_takes_an_order_and_a_way_of_sharing() {
+    let gbn = crate::support::Gbn::new().with_examples();
+    for (model, scan, options) in [("cycle", "fixed", "order=[Z, Y, X]"), ("subsystems", "random", "shared=turns")] {
+        let answers =
+            gbn.json(&format!("load \"{model}.gbn\"\nscans\nscans {options}\nstationary scan={scan} {options}"));
+        let [plain, chosen] = [1, 2].map(|at| answers[at].cell("scans", &[scan], "incompatibility"));
+        close(chosen, answers[3].value("incompatibility"), 1e-9);
+        assert!((plain - chosen).abs() > 1e-3);
+    }
+}

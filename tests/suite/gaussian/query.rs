@@ -109,3 +109,19 @@ fn each_command_draws_its_figure() {
         assert!(gbn.read("figure.svg").contains(word), "{statement}");
     }
 }
+
+#[test]
+fn large_means_hide_no_contradiction() {
+    let model = "A <- 1e9 ~ sd 1e-3; B <- A ~ sd 1e-3; D <- A ~ var 0\n";
+    assert_eq!(error(&format!("{model}query B given A=1e9, D=1000000001")).code, "gbn::evidence::impossible");
+    assert_eq!(print(&format!("{model}print prob(A > 1e9) given A=1000000000.001")), 1.0);
+}
+
+#[test]
+fn every_table_of_marginals_takes_a_level() {
+    // qnorm(0.75)
+    for command in ["query B do A=0", "joint B given A=0", "counterfactual B given A=1 do A=0"] {
+        let answer = last(&format!("A ~ var 1; B <- A ~ var 4; {command} level=0.5"));
+        close(answer.cell("marginals", &["B"], "upper"), 2.0 * 0.674_489_750_196_081_7, 1e-12);
+    }
+}

@@ -67,3 +67,17 @@ fn auto_picks_each_family_by_held_out_fit() {
     assert!(parents(&families("local=tree select=lasso"), "curve").is_empty());
     close(families("local=neural").cell("conditionals", &["curve"], "noise"), 0.04, 0.3);
 }
+
+#[test]
+fn a_subsystem_takes_a_family_and_columns_of_0_and_1_are_pointed_out() {
+    let row = |z: &mut dyn FnMut() -> f64| {
+        let x = z();
+        vec![x, f64::from(x + 0.3 * z() > 0.0)]
+    };
+    let gbn = Gbn::new().file("d.csv", simulate("x,y", 300, 1, row));
+    let answer = gbn.last("subsystem S <x, y> from \"d.csv\" local=tree");
+    assert_eq!(answer.texts("conditionals", "family"), ["tree", "tree"]);
+    for notes in [answer.notes(), gbn.last("learn gbn from \"d.csv\"").notes()] {
+        assert!(notes.contains("the 0s and 1s of `y` are"), "{notes}");
+    }
+}

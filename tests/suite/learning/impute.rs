@@ -147,3 +147,31 @@ fn they_cover_it_with_gaps_in_two_columns() {
     let covered = (0..300).filter(|&seed| covers(seed, true)).count();
     assert!((273..=296).contains(&covered), "{covered} of 300");
 }
+
+#[test]
+fn a_file_of_copies_is_imputed_from_its_original_rows_or_refused() {
+    let gbn = survey();
+    let first =
+        gbn.json("impute \"d.csv\" original=true to \"with.csv\"\nimpute \"d.csv\" to \"without.csv\"").remove(0);
+    assert_eq!(gbn.last("impute \"with.csv\"").value("filled"), first.value("filled"));
+    gbn.error("impute \"without.csv\"").mentions("already imputed");
+}
+
+/// `a` is 50 + `x` with noise 1, and `b` all but repeats it. Half the rows lack both.
+fn twins() -> Gbn {
+    let row = |z: &mut dyn FnMut() -> f64| {
+        let x = 3.0 * z();
+        let a = if z() > 0.0 { 50.0 + x + z() } else { f64::NAN };
+        vec![f64::from(z() > 0.0), x, a, a + 0.02 * z()]
+    };
+    Gbn::new().file("d.csv", super::simulate("g,x,a,b", 800, 1, row))
+}
+
+#[test]
+fn cells_that_nearly_determine_each_other_follow_the_rest_of_their_row() {
+    let learn = "data D = \"d.csv\" categorical=[g]\nlearn gdn from D select=all";
+    let filled = twins().last(&format!("{learn}\nimpute D m=1"));
+    let errors = filled.column("data", "a").into_iter().zip(filled.column("data", "x")).map(|(a, x)| a - 50.0 - x);
+    close(errors.map(|error| error * error).sum::<f64>() / 800.0, 1.0, 0.2);
+    close(twins().last(&format!("{learn}\nfit D")).cell("conditionals", &["x"], "noise"), 0.9, 0.2);
+}

@@ -1,6 +1,6 @@
 //! Editing models. Removing j -> i costs b²σⱼⱼ/2vᵢ, or ½ ln(v′/v) with a refit.
 
-use crate::support::{PAPER, close, error, last, print};
+use crate::support::{Gbn, PAPER, close, error, last, print};
 
 /// E X = 3, var X = 2, E Y = 7, var Y = 12.
 const PAIR: &str = "X ~ mean 3 var 2\nY <- 1 + 2*X ~ var 4\n";
@@ -101,4 +101,14 @@ fn show_gives_the_arcs_and_a_variable_s_blanket() {
     assert_eq!((whole.value("variables"), whole.value("arcs")), (7.0, 7.0));
     assert_eq!(whole.cell("coefficients", &["X2", "X5"], "coef"), 2.0);
     assert_eq!(last(&format!("{PAPER}show X4")).texts("blanket", "variable"), ["X1", "X2", "X5", "X6"]);
+}
+
+#[test]
+fn an_arc_is_added_to_one_definition_of_a_shared_variable() {
+    let model = "subsystem S <X ~ var 1, A ~ var 4>\nsubsystem T <X ~ var 1, B ~ var 1>\n";
+    let answers =
+        Gbn::new().json(&format!("{model}add arc A -> X coef=0.25 subsystem=S\nprint coef(A -> X) subsystem=S"));
+    // b² var(A) / (2 noise(X))
+    close(answers[0].value("kl"), 0.125, 1e-12);
+    assert_eq!(answers[1].value("value"), 0.25);
 }

@@ -9,6 +9,15 @@ fn sources(path: PathBuf) -> Vec<PathBuf> {
     }
 }
 
+/// The module in each `crate::a` and `crate::{a, b}`.
+fn imported(text: &str) -> impl Iterator<Item = &str> {
+    let groups = text.split("crate::").skip(1).map(|rest| match rest.strip_prefix('{') {
+        Some(group) => group.split('}').next().unwrap().split(',').collect(),
+        None => vec![rest],
+    });
+    groups.flatten().map(|path| path.trim().split(|c: char| !c.is_alphabetic()).next().unwrap())
+}
+
 #[test]
 fn a_module_imports_only_from_the_rows_below_it() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -23,11 +32,8 @@ fn a_module_imports_only_from_the_rows_below_it() {
         {
             let text = std::fs::read_to_string(&path).unwrap();
             let forbidden = rows[..=depth].iter().flatten().filter(|other| *other != module);
-            upward.extend(
-                forbidden
-                    .filter(|other| text.contains(&format!("crate::{other}::")))
-                    .map(|other| format!("{} uses {other}", path.display())),
-            );
+            let used = forbidden.filter(|other| imported(&text).any(|module| module == **other));
+            upward.extend(used.map(|other| format!("{} uses {other}", path.display())));
         }
     }
     assert_eq!(upward, [""; 0]);

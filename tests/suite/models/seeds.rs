@@ -22,3 +22,20 @@ fn a_reported_seed_gives_the_result_again() {
     assert_ne!(draws(&first), draws(&gbn.last("X ~ var 1\nsample n=3")));
     assert_eq!(draws(&first), draws(&gbn.last(&format!("X ~ var 1\nsample n=3 seed={}", first.value("seed")))));
 }
+
+#[test]
+fn every_random_command_obeys_its_own_seed() {
+    for command in gbn::commands::all().filter(|command| command.random) {
+        let is_own = |line: &str| line.starts_with(command.name) && !line.contains("seed=");
+        let seeded = |line: &str| if is_own(line) { format!("{line} seed=5\n") } else { format!("{line}\n") };
+        // Data that the example makes must not change with the session's seed.
+        let lines = command.example.lines().map(|line| match line.starts_with("sample") && !is_own(line) {
+            true => format!("{line} seed=1\n"),
+            false => seeded(line),
+        });
+        let script: String = lines.collect();
+        let [first, second] =
+            ["1", "2"].map(|seed| Gbn::new().run_with(&script, &["--format", "json", "--seed", seed]));
+        assert_eq!((first.status, &first.stdout), (0, &second.stdout), "{script}{}", first.stderr);
+    }
+}

@@ -205,3 +205,8 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_png_is_refused_where_its_font_lacks_a_letter() {
+    Gbn::new().error("体重 ~ var 1; plot to \"a.png\"").mentions("`体`").mentions(".svg");
+}

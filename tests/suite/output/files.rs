@@ -114,7 +114,7 @@ mod unix {
     fn running_out_of_room_leaves_the_old_file_whole() {
         let gbn = Gbn::new().file("d.csv", "old");
         let script = "A ~ var 1; sample n=200000 to \"d.csv\" overwrite=true";
-        let limited = ["-c", "trap '' XFSZ; ulimit -f 100; exec \"$0\" -e \"$1\"", env!("CARGO_BIN_EXE_gbn"), script];
+        let limited = ["-c", "ulimit -f 100; exec \"$0\" -e \"$1\"", env!("CARGO_BIN_EXE_gbn"), script];
         let output = Command::new("sh").args(limited).current_dir(gbn.path("")).output().unwrap();
         assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write `d.csv`"), "{output:?}");
         assert_eq!(

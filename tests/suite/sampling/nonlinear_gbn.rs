@@ -82,6 +82,25 @@ fn separate_modes_get_their_shares() {
 }
 
 #[test]
+fn modes_that_differ_in_several_tied_variables_get_their_shares() {
+    for seed in 1..=4 {
+        let answer = last(&format!("D ~ logistic; Y <- 20*D ~ var 1; Z <- Y ~ var 1; gibbs seed={seed} given Z=10.2"));
+        let [off, on] = [0.0, 20.0].map(|mean| normal(10.2, mean, 2.0));
+        assert_mean(&answer, "D", on / (off + on));
+    }
+    // The likelier mode has a prior probability of 3e-5.
+    let answer = last("X ~ var 1; Y <- if X < 4 then X ~ var 1 else 30 ~ var 1; Z <- Y ~ var 1; query Y given Z=17.2");
+    let prior_mean = |x: f64| if x < 4.0 { x } else { 30.0 };
+    let likelihood = |x: f64| normal(17.2, prior_mean(x), 2.0);
+    assert_mean(&answer, "Y", expect(|x| prior_mean(x).midpoint(17.2) * likelihood(x)) / expect(likelihood));
+}
+
+#[test]
+fn evidence_on_a_curve_without_noise_is_not_just_called_impossible() {
+    error("X ~ var 1; Y <- exp(X) ~ var 0; query given Y=2").mentions("solved exactly");
+}
+
+#[test]
 fn modes_that_the_chains_cannot_leave_show_as_unconverged() {
     for seed in 1..=4 {
         let answer = last(&format!("X ~ var 1; Y <- (X - 0.01)^2 ~ sd 1e-6; gibbs n=300 seed={seed} given Y=9"));

@@ -92,3 +92,9 @@ fn every_command_has_a_figure() {
         assert!(gbn.read("figure.svg").contains(text), "{command}");
     }
 }
+
+#[test]
+fn an_arc_between_observed_variables_costs_nothing_however_small_its_noise() {
+    let answer = last("A ~ var 2; B <- 1.5*A ~ var 1e-14; Z ~ var 1; sensitivity arcs given A=1.3, B=1.95");
+    assert_eq!(answer.column("arcs", "kl"), [0.0]);
+}

@@ -1,28 +1,22 @@
 //! Tails and quantiles, against R 4.
 
-use gbn::numeric::distributions::{
-    chi2_quantile, chi2_sf, ln_normal_sf, normal_cdf, normal_quantile, normal_sf, t_quantile, t_sf,
-};
+use gbn::numeric::distributions::{chi2_sf, normal_quantile, normal_sf, t_quantile, t_sf};
 
 use crate::support::close;
 
 #[test]
 fn normal() {
     close(normal_sf(0.3), 0.382_088_577_811_047_3, 1e-13);
-    close(normal_cdf(-1.9), 0.028_716_559_816_001_8, 1e-13);
+    close(normal_sf(-1.9), 1.0 - 0.028_716_559_816_001_8, 1e-13);
     close(normal_sf(8.0), 6.220_960_574_271_785e-16, 1e-13);
     close(normal_sf(30.0), 4.906_713_927_148_187e-198, 1e-12);
-    close(ln_normal_sf(50.0), -1_254.831_361_139_42, 1e-13);
-    close(ln_normal_sf(-3.0), -0.001_350_809_964_748_194, 1e-13);
     close(normal_quantile(1e-300), -37.047_096_299_361_2, 1e-13);
     close(normal_quantile(0.975), 1.959_963_984_540_054, 1e-13);
-    assert_eq!([0.0, f64::INFINITY, f64::NEG_INFINITY].map(normal_cdf), [0.5, 1.0, 0.0]);
+    assert_eq!([0.0, f64::INFINITY, f64::NEG_INFINITY].map(normal_sf), [0.5, 0.0, 1.0]);
 }
 
 #[test]
 fn chi_squared() {
-    close(chi2_quantile(1e-12, 3.0), 2.417_987_942_718_036e-8, 1e-12);
-    close(chi2_quantile(0.999, 1e4), 10_442.730_565_410_178, 1e-12);
     close(chi2_sf(900.0, 10.0), 6.367_822_044_752_746e-187, 1e-12);
 }
 

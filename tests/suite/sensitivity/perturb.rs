@@ -101,3 +101,16 @@ fn a_shared_variable_needs_its_subsystem() {
     error(model).mentions("subsystem=");
     close(last(&format!("{model} subsystem=S2")).value("kl"), 0.5 * (1.25f64.ln() - 0.2), 1e-12);
 }
+
+#[test]
+fn a_tie_admits_only_errors_that_give_it_variance() {
+    let tied = "A ~ var 1; B <- A ~ var 0; C <- B ~ var 1; perturb";
+    error(&format!("{tied} cov(A, C) by 0.000005")).mentions("between 0 and 0");
+    error(&format!("{tied} var(B) by -1e-11")).mentions("between 0 and inf");
+}
+
+#[test]
+fn a_tiny_noise_is_no_broken_tie() {
+    let answer = last("A ~ var 1; B <- A ~ var 1e-18; C <- B ~ var 1; perturb var(C) by 0.1 given A=1");
+    close(answer.value("kl"), 0.5 * (1.1_f64.ln() + 1.0 / 1.1 - 1.0), 1e-9);
+}

@@ -1,6 +1,6 @@
 //! `sensitivity random`.
 
-use gbn::numeric::distributions::chi2_quantile;
+use gbn::numeric::distributions::chi2_sf;
 use gbn::sensitivity::{Term, WeightedChi2};
 
 use crate::support::{Gbn, PAPER, close, error, last};
@@ -29,7 +29,7 @@ fn the_inversion_is_accurate_from_one_term_to_many() {
         let sum = WeightedChi2::new([Term { weight: 1e-9, df }]);
         [0.05, 0.5, 0.99]
             .into_iter()
-            .for_each(|level| close(sum.quantile(level), 1e-9 * chi2_quantile(level, df), 1e-6));
+            .for_each(|level| close(1.0 - chi2_sf(1e9 * sum.quantile(level), df), level, 1e-5));
     }
     // χ²₂ + 3χ²₂ is a sum of exponentials with means 2 and 6.
     let sum = WeightedChi2::new([1.0, 3.0].map(|weight| Term { weight, df: 2.0 }));
@@ -53,7 +53,7 @@ fn a_large_model_matches_moments_and_says_so() {
     let roots: String = (0..400).map(|i| format!("V{i} ~ var 1\n")).collect();
     let answer = last(&format!("{roots}sensitivity random"));
     close(answer.value("variance"), 79_800.0 / 2.0, 1e-12);
-    close(answer.column("quantiles", "kl")[2], 0.5 * chi2_quantile(0.95, 79_800.0), 1e-7);
+    close(chi2_sf(2.0 * answer.column("quantiles", "kl")[2], 79_800.0), 0.05, 1e-4);
     assert!(answer.notes().contains("mean and variance"));
 }
 

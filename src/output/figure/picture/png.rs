@@ -39,7 +39,13 @@ pub fn png(scene: &Scene) -> Result<Vec<u8>> {
                     pixmap.fill_path(&dot, &paint(*colour, *opacity), FillRule::Winding, transform, None);
                 }
             }
-            Shape::Text { text, style } => write(&mut pixmap, text, *style, transform),
+            Shape::Text { text, style } => {
+                // An empty box in place of a name would pass unnoticed.
+                if let Some(lacking) = text.chars().find(|&c| font::face(style.bold).glyph_index(c).is_none()) {
+                    return Err(failed(format!("its font has no `{lacking}`")));
+                }
+                write(&mut pixmap, text, *style, transform);
+            }
         }
     }
     pixmap.encode_png().map_err(|cause| failed(cause.to_string()))

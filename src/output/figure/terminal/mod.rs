@@ -20,8 +20,9 @@ const FAINT: Style = Style::new().dimmed();
 /// The picture and its caption.
 pub fn draw(figure: &Figure, look: Look) -> String {
     let look = Look { width: if look.width == usize::MAX { 80 } else { look.width.clamp(40, 140) }, ..look };
-    let limits =
-        Limits { nodes: 150, edges: 450, rows: 20, matrix: heat_map::most(look), panels: 8, series: SERIES.len() };
+    let has_focus = matches!(&figure.body, Body::Network(network) if network.nodes.iter().any(|node| node.highlighted));
+    let nodes = if has_focus { 12 } else { 150 };
+    let limits = Limits { nodes, edges: 450, rows: 20, matrix: heat_map::most(look), panels: 8, series: SERIES.len() };
     let (body, mut notes) = select(&figure.body, limits);
     let picture = match &body {
         Body::Network(network) => network::draw(network, look, &mut notes),

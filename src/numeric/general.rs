@@ -7,7 +7,7 @@ use faer::linalg::lu::partial_pivoting::{factor, solve};
 use faer::linalg::svd::{ComputeSvdVectors::Full, svd, svd_scratch};
 use nalgebra::{DMatrix, DVector};
 
-use crate::numeric::dense::{parallelism, product, symmetric_eigen, view, view_mut};
+use super::dense::{parallelism, product, symmetric_eigen, view, view_mut};
 
 fn threads(matrix: &DMatrix<f64>) -> faer::Par {
     parallelism((matrix.nrows() as f64).powi(3))
@@ -18,12 +18,12 @@ fn is_finite(matrix: &DMatrix<f64>) -> bool {
 }
 
 /// ABAᵀ.
-pub(super) fn congruence(outer: &DMatrix<f64>, inner: &DMatrix<f64>) -> DMatrix<f64> {
+pub(crate) fn congruence(outer: &DMatrix<f64>, inner: &DMatrix<f64>) -> DMatrix<f64> {
     product(view(&product(view(outer), view(inner))), view(outer).transpose())
 }
 
 /// A⁻¹B, unless A is singular.
-pub(super) fn divide(mut matrix: DMatrix<f64>, mut sides: DMatrix<f64>) -> Option<DMatrix<f64>> {
+pub(crate) fn divide(mut matrix: DMatrix<f64>, mut sides: DMatrix<f64>) -> Option<DMatrix<f64>> {
     let (size, threads) = (matrix.nrows(), threads(&matrix));
     let (mut forward, mut backward) = (vec![0_usize; size], vec![0; size]);
     let scratch = factor::lu_in_place_scratch::<usize, f64>(size, size, threads, Default::default());
@@ -36,7 +36,7 @@ pub(super) fn divide(mut matrix: DMatrix<f64>, mut sides: DMatrix<f64>) -> Optio
 }
 
 /// The real and imaginary parts of the eigenvalues.
-pub(super) fn eigenvalues(matrix: &DMatrix<f64>) -> Option<Vec<(f64, f64)>> {
+pub(crate) fn eigenvalues(matrix: &DMatrix<f64>) -> Option<Vec<(f64, f64)>> {
     is_finite(matrix).then_some(())?;
     let (size, threads) = (matrix.nrows(), threads(matrix));
     let (mut real, mut imaginary) = (Diag::<f64>::zeros(size), Diag::<f64>::zeros(size));
@@ -47,7 +47,7 @@ pub(super) fn eigenvalues(matrix: &DMatrix<f64>) -> Option<Vec<(f64, f64)>> {
 }
 
 /// A = UΛVᵀ.
-pub(super) struct Svd {
+pub(crate) struct Svd {
     pub left: DMatrix<f64>,
     pub values: DVector<f64>,
     pub right: DMatrix<f64>,

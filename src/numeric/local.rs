@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use crate::model::Domain;
+use super::distributions::normal_divergence;
 
 /// A value equals a mean without noise if it is this close, relatively.
 const EQUAL: f64 = 1e-9;
@@ -32,7 +32,16 @@ pub enum Local<'a> {
     },
 }
 
-impl Local<'_> {
+impl<'a> Local<'a> {
+    /// The category with these log-weights, which become its log probabilities; none if they have no finite total.
+    #[inline]
+    pub fn from_logits(logits: &'a mut [f64]) -> Option<Self> {
+        let top = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let log_total = logits.iter().map(|logit| (logit - top).exp()).sum::<f64>().ln();
+        logits.iter_mut().for_each(|logit| *logit = *logit - top - log_total);
+        log_total.is_finite().then_some(Self::Categorical { log_probs: logits })
+    }
+
     /// One draw. How much of the stream it takes does not depend on the parameters, so that two
     /// chains can share their random numbers.
     #[inline]
@@ -82,11 +91,8 @@ impl Local<'_> {
             (Self::Normal { mean, variance: 0.0 }, Local::Normal { variance: 0.0, .. }) => {
                 other.log_density(mean).abs()
             }
-            (Self::Normal { mean, variance }, Local::Normal { mean: other_mean, variance: other_variance })
-                if other_variance > 0.0 =>
-            {
-                let ratio = variance / other_variance;
-                0.5 * (ratio - 1.0 - ratio.ln() + (mean - other_mean).powi(2) / other_variance)
+            (Self::Normal { mean, variance }, Local::Normal { mean: other_mean, variance: other_variance }) => {
+                normal_divergence(variance, other_variance, (mean - other_mean).powi(2))
             }
             (Self::Normal { .. }, _) | (_, Local::Normal { .. }) => f64::INFINITY,
             _ => self.expect(|level, log_prob| log_prob - other.log_density(level)).max(0.0),
@@ -109,18 +115,13 @@ impl Local<'_> {
     }
 }
 
-/// The number of values in a domain, and 0 for a continuous one.
-pub(super) fn levels(domain: &Domain) -> usize {
-    if *domain == Domain::Binary { 2 } else { domain.levels().len() }
-}
-
 /// ln(1/(1 + e⁻ˣ)), without overflow.
 fn log_sigmoid(x: f64) -> f64 {
     x.min(0.0) - (-x.abs()).exp().ln_1p()
 }
 
 /// The index at which the running sum of `weights` passes `target`; never one whose weight is 0.
-pub(super) fn pick(weights: impl Iterator<Item = f64>, mut target: f64) -> usize {
+pub fn pick(weights: impl Iterator<Item = f64>, mut target: f64) -> usize {
     let mut picked = 0;
     for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
         picked = index;
