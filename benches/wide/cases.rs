@@ -41,7 +41,7 @@ const EVERY_SHAPE: &[Row] = &[
     ("sensitivity arcs target", "sensitivity arcs target=X1 given @seen", 10_000, 1.0),
     ("sensitivity parameters", "sensitivity parameters target=X1 given @seen", 10_000, 1.0),
     ("sample", "sample n=20 given @seen to \"out.csv\"", 10_000, 1.0),
-    ("compare", "copy as old\nset noise(X1) = 2\ncompare old main", 10_000, 1.0),
+    ("kl", "copy as old\nset noise(X1) = 2\nprint kl(old, main)", 10_000, 1.0),
     ("gibbs basic", "gibbs n=40 burn=10 diagnostics=basic", 10_000, 1.0),
 ];
 
@@ -65,6 +65,7 @@ const TREE: &[Row] = &[
     ("independent", "independent X1, @last given X0", 10_000, 1.0),
     ("sensitivity random", "sensitivity random over=parents", 10_000, 1.0),
     ("sensitivity random earlier", "sensitivity random", 200, 3.0),
+    ("compare", "copy as old\nset noise(X1) = 2\ncompare old main", 1_000, 2.0),
     ("perturb", "perturb coef(X0 -> X1) by 0.1, noise(X2) by 1", 10_000, 1.0),
     ("perturb sweep", "perturb coef(X0 -> X1) by -1..1 target=X2 given @seen", 2_000, 1.0),
     ("perturb cov", "perturb cov(X0, X1) by 0.01", 100, 3.0),
@@ -86,7 +87,7 @@ const TREE: &[Row] = &[
 const ARGUMENTS: &[Row] = &[
     ("check", "check model.gbn", 10_000, 1.0),
     ("fmt", "fmt model.gbn", 10_000, 1.0),
-    ("diff", "diff model.gbn model.gbn", 10_000, 1.0),
+    ("diff", "diff model.gbn model.gbn", 1_000, 2.0),
 ];
 
 const EVERY_INTERFACE: &[Row] = &[

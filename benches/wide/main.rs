@@ -65,7 +65,7 @@ fn name(case: &Case) -> String {
 fn columns(case: &Case, small: Cost, large: Cost) -> String {
     let (growth, needs) = (large.seconds / small.seconds, 10_f64.powf(case.power));
     let [small, large] = [small, large].map(|cost| format!("{:>9.1} {:>6.0}", 1e3 * cost.seconds, cost.megabytes));
-    format!("{small} {large} {growth:>7.1} {needs:>6.0}{}", if growth > SLACK * needs { "  too fast" } else { "" })
+    format!("{small} {large} {growth:>7.1} {needs:>6.0}{}", if growth > SLACK * needs { "  steep" } else { "" })
 }
 
 /// The folder that holds an input, which is written on first use.

@@ -16,8 +16,8 @@ pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const GBN: &str = env!("CARGO_BIN_EXE_gbn");
 
 /// A case is repeated until it has had this many seconds or runs, and the fastest run counts.
-const ENOUGH_SECONDS: f64 = 0.3;
-const ENOUGH_RUNS: usize = 5;
+const ENOUGH_SECONDS: f64 = 5.0;
+const ENOUGH_RUNS: usize = 4;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -101,11 +101,14 @@ pub fn through_repl() -> Result<()> {
     command.env("TERM", "xterm").env("HOME", &folder).env("XDG_DATA_HOME", &folder).env("XDG_STATE_HOME", &folder);
     let mut repl = rexpect::session::spawn_command(command, Some(60_000))?;
     // The line editor switches bracketed paste on whenever it waits for a line.
-    let ready = "\x1b[?2004h";
-    for line in fs::read_to_string("script.gbn")?.lines() {
-        repl.exp_string(ready)?;
+    for line in fs::read_to_string("script.gbn")?.lines().chain(["quit"]) {
+        // `exp_string` looks only ten times a second.
+        let mut seen = String::new();
+        while !seen.ends_with("\x1b[?2004h") {
+            repl.try_read().map_or_else(|| std::thread::sleep(Duration::from_micros(50)), |c| seen.push(c));
+        }
         repl.send_line(line)?;
     }
-    repl.exp_string(ready)?;
+    repl.process().wait()?;
     Ok(())
 }

@@ -136,12 +136,13 @@ impl<'a> Table<'a> {
     /// The outputs that these names mean, under those names; by default all.
     pub fn find(&self, names: Option<&[Name]>) -> Result<Vec<Output>, DataError> {
         let Some(names) = names else { return Ok(self.all_outputs()) };
-        let all = self.names();
+        let outputs: Vec<&Output> = self.outputs.iter().chain(&self.copy).collect();
+        let all: Vec<Name> = outputs.iter().map(|output| output.name.clone()).collect();
         let places = Matcher::new(&all).find_all(names, &label(self.source.path()))?;
         Ok(places
             .into_iter()
             .zip(names)
-            .map(|(at, name)| Output { name: name.clone(), ..self.outputs[at].clone() })
+            .map(|(at, name)| Output { name: name.clone(), ..outputs[at].clone() })
             .collect())
     }
 
@@ -228,11 +229,8 @@ impl<'a> Table<'a> {
                 self.declare(field, !text);
                 confirmed = false;
             } else if let (true, Some((_, cell))) = (text, &tally.first) {
-                let (name, is_doubtful) = (
-                    &self.layout.fields[field].name,
-                    self.declared[field].is_none() && 2 * tally.unreadable <= tally.present,
-                );
-                notes.extend(is_doubtful.then(|| format!("`{name}` is mostly numbers, but was read as categories for cells such as `{cell}`; `data … na=` marks them as missing")));
+                let doubt = doubt(&self.layout.fields[field].name, cell, &tally);
+                notes.extend(doubt.filter(|_| self.declared[field].is_none()));
             } else if let Some((offset, cell)) = tally.first {
                 let column = self.layout.fields[field].name.clone();
                 let help = if cell.contains([',', '.']) && !cell.contains(char::is_alphabetic) {
@@ -267,5 +265,17 @@ impl<'a> Table<'a> {
             )),
             _ => Ok((kept < read).then(|| format!("`where` kept {kept} of {read} rows"))),
         }
+    }
+}
+
+/// Why a column that was read as categories, for `cell` among others, may not be meant as such.
+fn doubt(name: &str, cell: &str, tally: &Tally) -> Option<String> {
+    let is_date_or_share = cell.ends_with('%') || cell.matches(['-', '/', '.']).count() == 2;
+    let read = format!("was read as categories for cells such as `{cell}`");
+    if 2 * tally.unreadable <= tally.present {
+        Some(format!("`{name}` is mostly numbers, but {read}; `data … na=` marks them as missing"))
+    } else {
+        let advice = "save dates and percentages as plain numbers";
+        (is_date_or_share && cell.starts_with(char::is_numeric)).then(|| format!("`{name}` {read}; {advice}"))
     }
 }

@@ -122,8 +122,9 @@ impl Factor {
         }
         let covariances = if pairs.is_empty() { Vec::new() } else { self.covariances(&pairs, watch)? };
         let (mut covariances, variances) = (covariances.into_iter(), self.variances(watch)?);
-        let parents = (0..self.len()).flat_map(|child| self.parents(child));
-        let mut residuals: Vec<f64> = parents.map(|(parent, _)| variances[parent]).collect();
+        let mut residuals = Vec::with_capacity(self.entries());
+        // Unlike `collect`, this compiles to a loop in which the cache misses overlap.
+        (0..self.len()).flat_map(|child| self.parents(child)).for_each(|(parent, _)| residuals.push(variances[parent]));
         for group in &groups {
             let mut matrix = DMatrix::zeros(group.len(), group.len());
             for (i, member) in group.iter().enumerate() {

@@ -132,7 +132,7 @@ impl Job<'_> {
     fn on_moments(&self, moments: &Moments) -> Result<Vec<Outcome>, LearnError> {
         let selector = Selector::new(self.settings.select, prepare::correlation(moments)?, self.rows);
         self.each(self.variables.len() > 40, |child| {
-            let candidates = self.candidates(child, false);
+            let candidates = self.candidates(child);
             let parents = selector.choose(child, &candidates, self.evidence(child, &candidates));
             let fit = regression::least_squares(moments, child, &parents)?;
             prepare::require_noise(1.0 - fit.r2, &self.names, child, &parents)?;
@@ -157,7 +157,7 @@ impl Job<'_> {
                 parents: parents.iter().copied().map(series).collect(),
                 seed: derive_seed(seed, child as u64),
             };
-            let candidates = self.candidates(child, true);
+            let candidates = self.candidates(child);
             let selected = self.selected(&selector, &owners, child, &candidates);
             let offered = problem(if screens_all { &selected } else { &candidates });
             let fit = |family, problem| regression::fit(family, problem, &quiet).map(|fitted| (family, fitted));
@@ -183,22 +183,21 @@ impl Job<'_> {
         let offered: Vec<usize> =
             (0..owners.len()).filter(|&at| candidates.binary_search(&owners[at]).is_ok()).collect();
         let (own, rows) = ((0..owners.len()).filter(|&at| owners[at] == child), self.evidence(child, candidates));
-        let mut selected: Vec<usize> =
-            own.flat_map(|at| selector.choose(at, &offered, rows)).map(|at| owners[at]).collect();
+        // No joint is reconciled from such a model, and close predictors would magnify a chance coefficient.
+        let chosen = |at| selector.pruned(at, selector.choose(at, &offered, rows));
+        let mut selected: Vec<usize> = own.flat_map(chosen).map(|at| owners[at]).collect();
         selected.sort_unstable();
         selected.dedup();
         selected
     }
 
-    /// The other variables, less those that the data never shows beside the child. Unless the rows are filled in,
-    /// each must also vary beside the other. Filled rows assume no effect there, and leaving it out of some
-    /// conditionals only would make them disagree.
-    fn candidates(&self, child: usize, is_filled: bool) -> Vec<usize> {
+    /// The other variables, less those that never vary beside the child in the data, or it beside them.
+    fn candidates(&self, child: usize) -> Vec<usize> {
         let varies = |one: usize, beside: usize| {
             self.gappy.is_none_or(|frame| {
                 let cells = frame.columns[one].values.iter().zip(&frame.columns[beside].values);
                 let mut seen = cells.filter(|(x, y)| !x.is_nan() && !y.is_nan()).map(|(x, _)| x);
-                seen.next().is_some_and(|first| is_filled || seen.any(|x| x != first))
+                seen.next().is_some_and(|first| seen.any(|x| x != first))
             })
         };
         (0..self.variables.len())

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::search::{self, DETERMINED, GaussianScore};
+use super::search::{self, DETERMINED, GaussianScore, Score};
 use crate::regression::lasso;
 
 /// The weight of the number of candidates in the extended BIC.
@@ -48,6 +48,20 @@ impl Selector {
                     |unexplained: f64, size: usize| rows * unexplained.max(DETERMINED).ln() + price * size as f64;
                 lasso::select(&self.correlation, response, candidates, search::most_parents(size, rows), cost)
             }
+        }
+    }
+
+    /// A choice of the lasso, less the predictors that entered its path early and do not pay for themselves.
+    pub fn pruned(&self, response: usize, mut chosen: Vec<usize>) -> Vec<usize> {
+        if self.select != Select::Lasso {
+            return chosen;
+        }
+        loop {
+            let without = |at: usize| self.score.cost(response, &[&chosen[..at], &chosen[at + 1..]].concat());
+            match (0..chosen.len()).map(|at| (without(at), at)).min_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some((cost, at)) if cost < self.score.cost(response, &chosen) => chosen.remove(at),
+                _ => return chosen,
+            };
         }
     }
 }

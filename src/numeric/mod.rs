@@ -13,3 +13,10 @@ mod watch;
 pub use memory::{TooLarge, reserve};
 pub use parallel::map_indices;
 pub use watch::{Interrupted, Progress, Watch};
+
+/// A word that sorts as `x` does.
+#[inline]
+pub fn ordered_bits(x: f64) -> u64 {
+    let bits = x.to_bits();
+    if x.is_sign_negative() { !bits } else { bits | 1 << 63 }
+}

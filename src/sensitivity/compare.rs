@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::gaussian::Factor;
 use crate::inference::Solver;
 use crate::model::{ConditionalId, Law, Linear, Model, Name, VarId};
-use crate::numeric::Watch;
+use crate::numeric::{Watch, map_indices};
 
 /// The Frobenius norm takes a solve per variable, so it is left out past this many solved entries.
 const FROBENIUS_WORK: f64 = 2e9;
@@ -73,14 +73,13 @@ pub fn compare(a: &Solver, b: &Solver, watch: &Watch) -> Result<Comparison> {
 
 /// ‖Σ − Σ′‖, a column at a time.
 fn frobenius(old: &Factor, new: &Factor, in_new: &[VarId], watch: &Watch) -> Result<f64> {
-    let mut squares = 0.0;
     watch.start("comparing covariances", old.len() as u64);
-    for (id, &same) in in_new.iter().enumerate() {
+    let squares = map_indices(old.len(), old.len() > 300, |id| {
         watch.advance(1)?;
-        let (before, after) = (old.covariance_times(&[(id, 1.0)]), new.covariance_times(&[(same, 1.0)]));
-        squares += total(before.iter().zip(in_new).map(|(entry, &row)| (entry - after[row]).powi(2)));
-    }
-    Ok(squares.sqrt())
+        let (before, after) = (old.covariance_times(&[(id, 1.0)]), new.covariance_times(&[(in_new[id], 1.0)]));
+        Ok(total(before.iter().zip(in_new).map(|(entry, &row)| (entry - after[row]).powi(2))))
+    });
+    Ok(total(squares.into_iter().collect::<Result<Vec<_>>>()?).sqrt())
 }
 
 /// The differences between definitions as written. Those of a shared variable are paired in order.

@@ -4,6 +4,7 @@ use crate::commands::inference::notes::circumstances;
 use crate::commands::{Call, Opt, Takes};
 use crate::error::Result;
 use crate::model::{Model, VarId};
+use crate::numeric::ordered_bits;
 use crate::report::figure::{Bars, Body, Figure};
 use crate::report::{Report, Table};
 use crate::sensitivity::{ArcCost, Effort, Focus};
@@ -38,8 +39,7 @@ pub fn describe(call: &Call, focus: Focus) -> Result<String> {
 
 /// Sorts with the largest first and the undefined last, and otherwise keeps the order.
 pub fn rank<T>(items: &mut [T], size: impl Fn(&T) -> f64) {
-    let key = |item: &T| size(item).max(f64::NEG_INFINITY) + 0.0;
-    items.sort_by(|a, b| key(b).total_cmp(&key(a)));
+    items.sort_by_cached_key(|item| !ordered_bits(size(item).max(f64::NEG_INFINITY) + 0.0));
 }
 
 /// Each part's share of the whole; infinite parts share it equally.

@@ -21,6 +21,8 @@ const TIE: f64 = 1e-6;
 /// A move is abandoned once it has cost as much as this many parameters. Far from its place a
 /// variable needs large families, which are slow to score and almost never lead anywhere better.
 const SLACK: f64 = 2.5;
+/// The share of kicks that turn a whole region round.
+const UPROOTING: f64 = 0.15;
 
 /// The best graph found from `order`, which must respect the required arcs, in `restarts` rounds
 /// of a kick per variable.
@@ -121,12 +123,10 @@ impl<'a, S: Score> Search<'a, S> {
     /// Reverses arcs around `centre`, repairs the damage, and goes back if the result is worse.
     fn try_kick(&mut self, centre: usize) {
         let (cost, order, chosen) = (self.cost(), self.order.clone(), self.chosen.clone());
-        let mut child = centre;
-        for _ in 0..self.rng.random_range(1..=3) {
-            let parents = self.families.parents(self.chosen[child]);
-            let Some(&parent) = parents.choose(&mut self.rng) else { break };
-            self.reverse(parent, child);
-            child = *[parent, child].choose(&mut self.rng).unwrap_or(&child);
+        if self.rng.random_bool(UPROOTING) {
+            self.uproot(centre);
+        } else {
+            self.reverse_a_few(centre);
         }
         self.disturbed.make_contiguous().shuffle(&mut self.rng);
         while let Some(variable) = self.disturbed.pop_front() {
@@ -135,6 +135,38 @@ impl<'a, S: Score> Search<'a, S> {
         }
         if self.cost() > cost + TIE {
             (self.order, self.chosen) = (order, chosen);
+        }
+    }
+
+    fn reverse_a_few(&mut self, mut child: usize) {
+        for _ in 0..self.rng.random_range(1..=3) {
+            let Some(&parent) = self.families.parents(self.chosen[child]).choose(&mut self.rng) else { break };
+            self.reverse(parent, child);
+            child = *[parent, child].choose(&mut self.rng).unwrap_or(&child);
+        }
+    }
+
+    /// Makes `centre` the source of some of its ancestors, usually few: they follow it, the nearest first.
+    /// This turns a whole chain round, which no few reversals can.
+    fn uproot(&mut self, centre: usize) {
+        let size = (4.0 / self.rng.random::<f64>()) as usize;
+        let (mut region, mut inside, mut next) = (vec![centre], Bits::new(self.order.len()), 0);
+        inside.insert(centre);
+        while next < region.len().min(size) {
+            for &parent in self.parents(region[next]) {
+                if !inside.contains(parent) {
+                    inside.insert(parent);
+                    region.push(parent);
+                }
+            }
+            next += 1;
+        }
+        if region.iter().all(|&variable| self.constraints.required(variable).is_empty()) {
+            let last = self.position(centre);
+            let first = self.order.iter().position(|&variable| inside.contains(variable)).unwrap_or(last);
+            region.extend(self.order[first..=last].iter().filter(|&&variable| !inside.contains(variable)));
+            self.order[first..=last].copy_from_slice(&region);
+            self.resettle(first, last);
         }
     }
 

@@ -206,9 +206,10 @@ impl<'a> Builder<'a> {
 
     /// Lowers every written law, and returns the marginal means that are still to be met.
     fn lower_laws(&mut self) -> Vec<means::Wanted<'a>> {
+        let all_continuous = self.parts.variables.iter().all(|variable| variable.domain == Domain::Continuous);
         let lower = |Written { conditional, definition, declaration }: &Written| {
             let variable = self.parts.conditionals[*conditional].variable;
-            let scope = Names { builder: self, constants: &declaration.constants };
+            let scope = Names { builder: self, constants: &declaration.constants, all_continuous };
             law::lower(definition, &self.parts.variables[variable].domain, &scope)
                 .and_then(|lowered| faults::check_parents(lowered, variable, definition))
                 .map_err(|error| declaration.blame(error.at(definition.span)))
@@ -244,6 +245,8 @@ impl<'a> Builder<'a> {
 struct Names<'a> {
     builder: &'a Builder<'a>,
     constants: &'a Constants,
+    /// Spares a large model a cache miss for every term.
+    all_continuous: bool,
 }
 
 impl Scope for Names<'_> {
@@ -257,6 +260,6 @@ impl Scope for Names<'_> {
     }
 
     fn domain(&self, variable: VarId) -> &Domain {
-        &self.builder.parts.variables[variable].domain
+        if self.all_continuous { &Domain::Continuous } else { &self.builder.parts.variables[variable].domain }
     }
 }

@@ -1,6 +1,7 @@
 //! Quantiles and normal scores, all from one sort of the draws.
 
 use crate::numeric::distributions::normal_quantile;
+use crate::numeric::ordered_bits;
 
 /// Draws in ascending order, each with its place among the unsorted ones.
 pub struct Sorted(Vec<(f64, usize)>);
@@ -52,12 +53,6 @@ impl Sorted {
             std::hint::select_unpredictable(from_left, left, right)
         })
     }
-}
-
-/// Bits that sort as the numbers do.
-fn ordered_bits(x: f64) -> u64 {
-    let bits = x.to_bits();
-    if x.is_sign_negative() { !bits } else { bits | 1 << 63 }
 }
 
 /// The normal score of each rank, which every quantity shares.

@@ -72,12 +72,12 @@ struct Row<P, const W: usize> {
     place: P,
 }
 
-/// Two further terms, and where the next two are. A loop over a slice would be unrolled, which costs more than
-/// it saves on so few.
+/// Two further terms. A loop of known length would be unrolled, which costs more than it saves on so few, so the
+/// last two of a row are marked instead.
 struct Link<P> {
     coefs: [f64; 2],
     places: [P; 2],
-    next: u32,
+    is_last: bool,
 }
 
 const END: u32 = u32::MAX;
@@ -94,18 +94,20 @@ impl<P: Place, const W: usize> Rows<P, W> {
     pub fn new(schedule: &Schedule, variables: usize) -> Self {
         let mut further = Vec::new();
         let rows = schedule.updates.iter().map(|update| {
-            let (first, rest) = update.terms.split_at(W.min(update.terms.len()));
-            let mut next = END;
-            for pair in rest.chunks(2) {
+            // The sum can start sooner if the values that a fixed scan has only just drawn come last.
+            let mut terms = update.terms.clone();
+            terms.sort_by_key(|&(slot, _)| (slot < update.slot, slot));
+            let (first, rest) = terms.split_at(W.min(terms.len()));
+            let start = if rest.is_empty() { END } else { further.len() as u32 };
+            for (at, pair) in rest.chunks(2).enumerate() {
                 let Terms { coefs, places } = Terms::padded(pair, &schedule.free, variables);
-                further.push(Link { coefs, places, next });
-                next = further.len() as u32 - 1;
+                further.push(Link { coefs, places, is_last: 2 * at + 2 >= rest.len() });
             }
             Row {
                 first: Terms::padded(first, &schedule.free, variables),
                 intercept_and_sd: [update.intercept, update.noise.sqrt()],
                 place: P::of(schedule.free[update.slot]),
-                further: next,
+                further: start,
             }
         });
         Self { rows: rows.collect(), further, variables }
@@ -147,9 +149,12 @@ impl<P: Place, const W: usize> Row<P, W> {
     #[inline(always)]
     fn draw<S: Simd>(&self, simd: S, further: &[Link<P>], z: f64, state: &[f64]) -> f64 {
         let own = f64x2::load_array(simd, self.intercept_and_sd) * f64x2::load_array(simd, [1.0, z]);
-        let (mut sum, mut at) = (self.first.add_to(own, state), self.further);
-        while let Some(&Link { coefs, places, next }) = further.get(at as usize) {
-            (sum, at) = (Terms { coefs, places }.add_to(sum, state), next);
+        let mut sum = self.first.add_to(own, state);
+        for &Link { coefs, places, is_last } in further.get(self.further as usize..).unwrap_or_default() {
+            sum = Terms { coefs, places }.add_to(sum, state);
+            if is_last {
+                break;
+            }
         }
         sum.reduce_sum()
     }
@@ -157,9 +162,12 @@ impl<P: Place, const W: usize> Row<P, W> {
     #[inline(always)]
     fn draw_pair<S: Simd>(&self, simd: S, further: &[Link<P>], z: [f64; 2], state: &[[f64; 2]]) -> [f64; 2] {
         let own = doubled(simd, self.intercept_and_sd) * joined(simd, [1.0; 2], z);
-        let (mut sum, mut at) = (self.first.add_to_pair(own, state), self.further);
-        while let Some(&Link { coefs, places, next }) = further.get(at as usize) {
-            (sum, at) = (Terms { coefs, places }.add_to_pair(sum, state), next);
+        let mut sum = self.first.add_to_pair(own, state);
+        for &Link { coefs, places, is_last } in further.get(self.further as usize..).unwrap_or_default() {
+            sum = Terms { coefs, places }.add_to_pair(sum, state);
+            if is_last {
+                break;
+            }
         }
         let (even, odd) = sum.split();
         (even + odd).to_array()
