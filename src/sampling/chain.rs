@@ -12,8 +12,8 @@ pub trait Kernel: Sync {
     /// The `index`th chain of `seed`, at a starting point more spread out than its target.
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>>;
 
-    /// How many independent chains each [`Chain`] moves at once, in vector lanes. Their states follow
-    /// each other in [`Chain::state`].
+    /// How many independent chains each [`Chain`] moves at once, in vector lanes. In [`Chain::state`] their
+    /// values of each variable lie side by side.
     fn abreast(&self) -> usize {
         1
     }

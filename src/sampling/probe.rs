@@ -9,8 +9,8 @@ pub trait Probe: Sync {
     /// How many numbers.
     fn width(&self) -> usize;
 
-    /// The numbers, which may be written into `buffer`.
-    fn read<'a>(&self, state: &'a [f64], buffer: &'a mut [f64]) -> &'a [f64];
+    /// The numbers, which may be written into `buffer`. Those of `lanes` chains lie side by side, as in `state`.
+    fn read<'a>(&self, state: &'a [f64], lanes: usize, buffer: &'a mut [f64]) -> &'a [f64];
 
     /// The variable that a number belongs to, if there is just one.
     fn variable(&self, index: usize) -> Option<VarId>;
@@ -76,12 +76,14 @@ impl Probe for Variables {
         self.quantities.len()
     }
 
-    fn read<'a>(&self, state: &'a [f64], buffer: &'a mut [f64]) -> &'a [f64] {
+    fn read<'a>(&self, state: &'a [f64], lanes: usize, buffer: &'a mut [f64]) -> &'a [f64] {
         if let Some(span) = &self.span {
-            return &state[span.clone()];
+            return &state[lanes * span.start..lanes * span.end];
         }
-        for (slot, quantity) in buffer.iter_mut().zip(&self.quantities) {
-            *slot = quantity.at(state[quantity.variable()]);
+        for lane in 0..lanes {
+            for (at, quantity) in self.quantities.iter().enumerate() {
+                buffer[lanes * at + lane] = quantity.at(state[lanes * quantity.variable() + lane]);
+            }
         }
         buffer
     }
@@ -94,7 +96,7 @@ impl Probe for Variables {
 /// Writes some functions of the state, its first argument, into its second.
 pub type Evaluate<'a> = dyn Fn(&[f64], &mut [f64]) + Sync + 'a;
 
-/// The probe that records functions of the state.
+/// The probe that records functions of the state, for kernels that move one chain at a time.
 pub struct Functions<'a> {
     /// How many functions.
     pub count: usize,
@@ -107,7 +109,8 @@ impl Probe for Functions<'_> {
         self.count
     }
 
-    fn read<'a>(&self, state: &'a [f64], buffer: &'a mut [f64]) -> &'a [f64] {
+    fn read<'a>(&self, state: &'a [f64], lanes: usize, buffer: &'a mut [f64]) -> &'a [f64] {
+        assert_eq!(lanes, 1, "a function reads one chain's state");
         (self.evaluate)(state, buffer);
         buffer
     }

@@ -1,5 +1,7 @@
 //! The two ways to keep a chain's draws: all of them, or running sums in bounded memory.
 
+use std::sync::Arc;
+
 use fearless_simd::{Level, dispatch};
 
 use super::chain::unshared;
@@ -13,12 +15,18 @@ pub trait Record: Send {
 
     /// Takes the next draw.
     fn push(&mut self, draw: &[f64]);
+
+    /// The part that is one chain's, if each draw held those of `lanes` chains side by side.
+    fn lane(&self, lane: usize, lanes: usize) -> Self;
 }
 
 /// Every draw of one chain.
 #[derive(Clone, Debug)]
 pub struct Trace {
-    by_quantity: Vec<f64>,
+    /// Shared by the chains that ran side by side.
+    by_quantity: Arc<Vec<f64>>,
+    lane: usize,
+    lanes: usize,
     n: usize,
     filled: usize,
 }
@@ -26,20 +34,25 @@ pub struct Trace {
 impl Trace {
     /// The draws of one quantity.
     pub fn of(&self, quantity: usize) -> &[f64] {
-        &self.by_quantity[quantity * self.n..][..self.n]
+        &self.by_quantity[(self.lanes * quantity + self.lane) * self.n..][..self.n]
     }
 }
 
 impl Record for Trace {
     fn new(width: usize, n: usize) -> Self {
-        Self { by_quantity: vec![0.0; width * n], n, filled: 0 }
+        Self { by_quantity: vec![0.0; width * n].into(), lane: 0, lanes: 1, n, filled: 0 }
     }
 
     fn push(&mut self, draw: &[f64]) {
+        let by_quantity = Arc::make_mut(&mut self.by_quantity);
         for (quantity, &value) in draw.iter().enumerate() {
-            self.by_quantity[quantity * self.n + self.filled] = value;
+            by_quantity[quantity * self.n + self.filled] = value;
         }
         self.filled += 1;
+    }
+
+    fn lane(&self, lane: usize, lanes: usize) -> Self {
+        Self { lane, lanes, ..self.clone() }
     }
 }
 
@@ -153,6 +166,18 @@ impl Record for Batches {
         self.filled += 1;
         if self.filled == self.batch_end {
             self.close_batch();
+        }
+    }
+
+    fn lane(&self, lane: usize, lanes: usize) -> Self {
+        let own = |all: &Vec<f64>| all.iter().skip(lane).step_by(lanes).copied().collect();
+        Self {
+            origin: own(&self.origin),
+            batch_sum: own(&self.batch_sum),
+            batch_squares: own(&self.batch_squares),
+            sums: self.sums.each_ref().map(own),
+            squares: self.squares.each_ref().map(own),
+            ..*self
         }
     }
 }

@@ -37,9 +37,8 @@ impl Round<'_> {
     }
 
     fn advance<R: Record>(&self, chain: &mut dyn Chain) -> Result<Vec<R>> {
-        let (variables, width) = (self.model.len(), self.probe.width());
-        let mut records: Vec<_> = (0..self.abreast).map(|_| R::new(width, self.n)).collect();
-        let mut buffer = unshared(vec![0.0; width]);
+        let (variables, width) = (self.model.len(), self.abreast * self.probe.width());
+        let (mut record, mut buffer) = (R::new(width, self.n), unshared(vec![0.0; width]));
         let (mut left, mut until_kept) = (self.n * self.thin, self.thin);
         while left > 0 {
             let stretch = left.min((TICK / variables).clamp(8, 1024));
@@ -47,9 +46,7 @@ impl Round<'_> {
                 chain.sweep()?;
                 until_kept -= 1;
                 if until_kept == 0 {
-                    for (lane, record) in records.iter_mut().enumerate() {
-                        record.push(self.probe.read(&chain.state()[lane * variables..], &mut buffer));
-                    }
+                    record.push(self.probe.read(chain.state(), self.abreast, &mut buffer));
                     until_kept = self.thin;
                 }
             }
@@ -57,12 +54,12 @@ impl Round<'_> {
             self.watch.advance(stretch as u64)?;
             left -= stretch;
         }
-        Ok(records)
+        Ok((0..self.abreast).map(|lane| record.lane(lane, self.abreast)).collect())
     }
 
     fn refuse_overflow(&self, states: &[f64]) -> Result<(), SamplingError> {
         match states.iter().position(|x| !x.is_finite()) {
-            Some(at) => Err(SamplingError::Overflow { what: format!("`{}`", self.model.name(at % self.model.len())) }),
+            Some(at) => Err(SamplingError::Overflow { what: format!("`{}`", self.model.name(at / self.abreast)) }),
             None => Ok(()),
         }
     }

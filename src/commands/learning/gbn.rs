@@ -23,7 +23,7 @@ pub const COMMAND: Command = Command {
         Opt::new(
             "restarts",
             Takes::Count(0, 100_000),
-            "rounds of disturbing the best order and searching again; by default 2 to 40, more on fewer variables",
+            "rounds of disturbing the best order and searching again; by default 1 to 40, more on fewer variables",
         ),
         Opt::new("require", Takes::Expression("[A -> B, …]"), "arcs that must be present"),
         Opt::new("forbid", Takes::Expression("[A -> B, …]"), "arcs that must be absent; `*` is every column"),

@@ -69,7 +69,7 @@ pub trait Score {
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
     /// Rounds in which the best order so far is disturbed at every variable and searched again.
-    /// By default 2, and more on few variables, where they cost little.
+    /// By default 1, and more on few variables, where they cost little.
     pub restarts: Option<usize>,
     /// The seed of those disturbances.
     pub seed: u64,
@@ -94,7 +94,7 @@ pub fn best_graph<S: Score>(
     let mut order = score.first_order();
     order.sort_by_cached_key(|&variable| Reverse(constraints.forbidden(variable).len()));
     let order = constraints.arrange(&order).expect("the required arcs have no cycle");
-    let restarts = effort.restarts.unwrap_or((30_000 / order.len().pow(2)).clamp(2, 40));
+    let restarts = effort.restarts.unwrap_or((25_000 / order.len().pow(2)).clamp(1, 40));
     orders::search(score, constraints, order, restarts, effort.seed, watch)
 }
 

@@ -22,7 +22,9 @@ const TIE: f64 = 1e-6;
 /// variable needs large families, which are slow to score and almost never lead anywhere better.
 const SLACK: f64 = 2.5;
 /// The share of kicks that turn a whole region round.
-const UPROOTING: f64 = 0.15;
+const UPROOTING: f64 = 0.2;
+/// The parameters that a kick may cost and still be kept, from the last round backwards and over again.
+const TOLERANCES: [f64; 4] = [0.0, 0.5, 1.0, 1.5];
 
 /// The best graph found from `order`, which must respect the required arcs, in `restarts` rounds
 /// of a kick per variable.
@@ -36,15 +38,20 @@ pub fn search(
 ) -> Result<Graph, Interrupted> {
     let mut search = Search::new(score, constraints, order, seed);
     search.descend(watch)?;
-    for _ in 0..restarts {
+    let mut best = (search.cost(), search.graph());
+    for later_rounds in (0..restarts).rev() {
+        let tolerance = TOLERANCES[later_rounds % TOLERANCES.len()] * score.per_parameter();
         for centre in search.order.clone() {
             watch.check()?;
             search.families.trim(&mut search.chosen);
-            search.try_kick(centre);
+            search.try_kick(centre, tolerance);
         }
         search.descend(watch)?;
+        if search.cost() < best.0 - TIE {
+            best = (search.cost(), search.graph());
+        }
     }
-    Ok(search.chosen.iter().map(|&family| search.families.parents(family).to_vec()).collect())
+    Ok(best.1)
 }
 
 struct Search<'a, S> {
@@ -97,6 +104,10 @@ impl<'a, S: Score> Search<'a, S> {
         self.chosen.iter().map(|&family| self.families.cost(family)).sum()
     }
 
+    fn graph(&self) -> Graph {
+        (0..self.order.len()).map(|variable| self.parents(variable).to_vec()).collect()
+    }
+
     fn position(&self, variable: usize) -> usize {
         self.order.iter().position(|&v| v == variable).expect("the order holds every variable")
     }
@@ -120,8 +131,8 @@ impl<'a, S: Score> Search<'a, S> {
         Ok(())
     }
 
-    /// Reverses arcs around `centre`, repairs the damage, and goes back if the result is worse.
-    fn try_kick(&mut self, centre: usize) {
+    /// Reverses arcs around `centre`, repairs the damage, and goes back if the cost rose by over `tolerance`.
+    fn try_kick(&mut self, centre: usize, tolerance: f64) {
         let (cost, order, chosen) = (self.cost(), self.order.clone(), self.chosen.clone());
         if self.rng.random_bool(UPROOTING) {
             self.uproot(centre);
@@ -133,7 +144,7 @@ impl<'a, S: Score> Search<'a, S> {
             self.reinsert(variable);
             self.queued.remove(variable);
         }
-        if self.cost() > cost + TIE {
+        if self.cost() > cost + TIE + tolerance {
             (self.order, self.chosen) = (order, chosen);
         }
     }

@@ -7,7 +7,7 @@ use super::rows::{Place, Rows};
 use crate::dependency::Schedule;
 use crate::error::Result;
 use crate::numeric::random::Normals;
-use crate::sampling::chain::{Chain, Kernel, Picks, unshared};
+use crate::sampling::chain::{Chain, Kernel, Picks};
 
 /// A schedule, ready to run. `W` is the number of terms that a row holds in place.
 pub struct Updates<P, const W: usize> {
@@ -78,12 +78,7 @@ pub struct FixedScan<P>(pub Updates<P, 4>);
 impl<P: Place> Kernel for FixedScan<P> {
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
         let mut normals = Normals::new(seed, index);
-        Ok(Box::new(Pair {
-            rows: &self.0.rows,
-            side_by_side: self.0.scattered(&mut normals),
-            in_turn: unshared(vec![0.0; 2 * self.0.variables]),
-            normals,
-        }))
+        Ok(Box::new(Pair { rows: &self.0.rows, side_by_side: self.0.scattered(&mut normals), normals }))
     }
 
     fn abreast(&self) -> usize {
@@ -95,7 +90,6 @@ impl<P: Place> Kernel for FixedScan<P> {
 struct Pair<'a, P> {
     rows: &'a Rows<P, 4>,
     side_by_side: Vec<[f64; 2]>,
-    in_turn: Vec<f64>,
     /// Only ever taken in pairs.
     normals: Normals,
 }
@@ -107,7 +101,7 @@ impl<P: Place> Chain for Pair<'_, P> {
     }
 
     fn state(&self) -> &[f64] {
-        &self.in_turn
+        self.side_by_side.as_flattened()
     }
 }
 
@@ -119,11 +113,6 @@ impl<P: Place> Pair<'_, P> {
             let normals = self.normals.take(2 * (self.rows.len() - done)).as_chunks().0;
             self.rows.update_in_order(simd, done, normals, &mut self.side_by_side);
             done += normals.len();
-        }
-        let half = self.in_turn.len() / 2;
-        let (first, second) = self.in_turn.split_at_mut(half);
-        for ((first, second), both) in first.iter_mut().zip(second).zip(&self.side_by_side) {
-            [*first, *second] = *both;
         }
     }
 }
