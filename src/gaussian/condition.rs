@@ -8,7 +8,7 @@ use crate::model::VarId;
 use crate::numeric::Watch;
 
 /// A long sum is split into hidden partial sums of this many terms. Observing a sum ties all its
-/// terms together, but along a chain of partial sums they stay sparse.
+/// terms together, but in a tree of partial sums they stay sparse.
 const PARTIAL_SUM: usize = 8;
 
 /// What a node is to the evidence.
@@ -123,16 +123,17 @@ fn is_lone_sum(system: &System, node: usize) -> bool {
     uses * 2 * PARTIAL_SUM < parents.len().pow(2)
 }
 
-/// Replaces all but the last few terms by one new unknown, the end of a chain of partial sums.
+/// Replaces the terms by a few new unknowns, the top of a tree of partial sums. Along a chain of them each term
+/// would be a small difference of two large sums, and lose its digits.
 fn shorten(terms: &mut Vec<(usize, f64)>, equations: &mut Equations) {
-    let rest = terms.split_off(terms.len() - PARTIAL_SUM);
-    let mut carried = None;
-    for part in terms.chunks(PARTIAL_SUM) {
-        let sum = equations.unknowns;
-        equations.unknowns += 1;
-        equations.terms.push(part.iter().copied().chain(carried).chain([(sum, -1.0)]));
-        equations.sides.push(Side { target: 0.0, exact: Some(Exact { size: 0.0, witness: None }) });
-        carried = Some((sum, 1.0));
+    while terms.len() > PARTIAL_SUM {
+        let partial_sum = |part: &[(usize, f64)]| {
+            let sum = equations.unknowns;
+            equations.unknowns += 1;
+            equations.terms.push(part.iter().copied().chain([(sum, -1.0)]));
+            equations.sides.push(Side { target: 0.0, exact: Some(Exact { size: 0.0, witness: None }) });
+            (sum, 1.0)
+        };
+        *terms = terms.chunks(PARTIAL_SUM).map(partial_sum).collect();
     }
-    *terms = carried.into_iter().chain(rest).collect();
 }
