@@ -42,6 +42,7 @@ pub fn file(path: &Path) -> String {
     let beside = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
     match nearest(&path.file_name().unwrap_or_default().to_string_lossy(), beside) {
         Some(best) => format!("did you mean `{best}`?"),
+        None if path.iter().any(|part| part == "~") => "`~` is not expanded here; write the folder out".into(),
         None => "a path is relative to the file that names it".into(),
     }
 }

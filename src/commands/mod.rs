@@ -102,8 +102,9 @@ fn named<'a>(verb: &Word, clauses: &'a [Clause]) -> Result<(&'static Command, &'
     let relatives: Vec<_> = seconds.map(|(_, command)| command.name).collect();
     Err(match second {
         _ if relatives.is_empty() => unknown_verb(verb, clauses),
-        Some(second) => Error::unknown("command", &format!("{} {}", verb.text, second.text), relatives)
-            .at(verb.span.to(second.span)),
+        Some(second) => Error::unknown("command", &format!("{} {}", verb.text, second.text), &relatives)
+            .at(verb.span.to(second.span))
+            .help(format!("the choices are {}", crate::suggest::names(relatives))),
         None => Error::new("gbn::unknown::command", format!("`{}` needs a second word", verb.text))
             .at(verb.span)
             .help(format!("the choices are {}", crate::suggest::names(relatives))),
@@ -114,6 +115,7 @@ fn unknown_verb(verb: &Word, clauses: &[Clause]) -> Error {
     let verbs = all().filter_map(|command| command.name.split(' ').next()).chain(["let", "subsystem"]);
     let help = match (crate::suggest::nearest(&verb.text, verbs), verb.text.as_str()) {
         (_, "exit" | "q") => "did you mean `quit`?".into(),
+        (_, "summary" | "head" | "str") => "`describe D` summarises data, and `show` the model".into(),
         (Some(best), _) => format!("did you mean `{best}`?"),
         _ if clauses.is_empty() => format!("`help` lists the commands, and `show {}` describes a variable", verb.text),
         _ => format!("`help` lists the commands; a definition is written `{} <- … ~ var 1`", verb.text),

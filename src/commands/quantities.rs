@@ -81,7 +81,12 @@ impl<'a> Quantities<'a> {
         };
         let name = if let ExprKind::Text(text) = &expr.kind { text } else { written };
         let is_variable = self.model().is_ok_and(|model| model.find(name).is_some());
-        Err(if is_variable { error.help(format!("write {}", quote_name(name))) } else { error })
+        Err(match expr.kind {
+            _ if is_variable => error.help(format!("write {}", quote_name(name))),
+            ExprKind::Number(_) => error.help(format!("an option has a name, as in `n={written}`")),
+            ExprKind::Text(_) => error.help("a file follows `from` or `to`"),
+            _ => error,
+        })
     }
 
     /// The model that an expression names.

@@ -213,6 +213,10 @@ impl Dataset {
         if let Some(rows) = self.options.covariance_rows {
             return matrix::covariance(table, names, rows, watch);
         }
+        if table.layout.is_matrix {
+            let help = "read a covariance matrix with `data C = \"…\" covariance=true n=…`, giving its number of rows";
+            return Err(DataError::file(&self.path, "is a matrix with the same names on its rows and columns", help));
+        }
         let outputs = table.find(names)?;
         if table.copy.is_none() && !outputs.iter().any(|output| table.is_text(output.slot)) {
             reserve_moments(outputs.len())?;

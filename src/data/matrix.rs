@@ -73,23 +73,27 @@ pub(super) fn covariance(
     };
     let rows = columns.iter().map(row_of).collect::<Result<Vec<_>, _>>()?;
 
-    // A variable called `mean` has the first row of that name.
-    let taken = usize::from(matrix.columns.iter().any(|name| name.eq_ignore_ascii_case("mean")));
-    let mean = match (0..matrix.rows.len()).filter(|&row| matrix.rows[row].eq_ignore_ascii_case("mean")).nth(taken) {
-        Some(row) => DVector::from_iterator(columns.len(), columns.iter().map(|&column| matrix.values[(row, column)])),
-        None => {
-            notes.push("the covariance file has no `mean` row, so every mean is taken as 0".to_owned());
-            DVector::zeros(columns.len())
-        }
+    let extra_row = |label: &str| {
+        // A variable of that name has the first such row.
+        let taken = usize::from(matrix.columns.iter().any(|name| name.eq_ignore_ascii_case(label)));
+        let row = (0..matrix.rows.len()).filter(|&row| matrix.rows[row].eq_ignore_ascii_case(label)).nth(taken)?;
+        let cells = DVector::from_iterator(columns.len(), columns.iter().map(|&column| matrix.values[(row, column)]));
+        Some(cells.iter().position(|cell| cell.is_nan()).map_or(Ok(cells.clone()), |at| {
+            let help = format!("fill the `{label}` row, or leave it out");
+            Err(DataError::file(path, format!("has no {label} for `{}`", names[at]), help))
+        }))
     };
-    if let Some(at) = mean.iter().position(|mean| mean.is_nan()) {
-        return Err(DataError::file(
-            path,
-            format!("has no mean for `{}`", names[at]),
-            "fill the `mean` row, or leave it out",
-        ));
+    let mean = extra_row("mean").transpose()?.unwrap_or_else(|| {
+        notes.push("the covariance file has no `mean` row, so every mean is taken as 0".to_owned());
+        DVector::zeros(columns.len())
+    });
+    let mut written = DMatrix::from_fn(rows.len(), rows.len(), |i, j| matrix.values[(rows[i], columns[j])]);
+    if written.diagonal().iter().all(|&variance| variance == 1.0) {
+        match extra_row("sd").transpose()? {
+            Some(sd) => written.component_mul_assign(&(&sd * sd.transpose())),
+            None => notes.push("the file holds correlations and has no `sd` row, so every sd is taken as 1".to_owned()),
+        }
     }
-    let written = DMatrix::from_fn(rows.len(), rows.len(), |i, j| matrix.values[(rows[i], columns[j])]);
     let covariance = checked(written, &names).map_err(|problem| {
         DataError::file(
             path,

@@ -19,7 +19,7 @@ const REFINED: usize = 400;
 /// The rate of a random scan in which the system has some of `picks` updates. It follows from the
 /// least eigenvalue of the drift.
 pub(super) fn rate(system: &System, picks: usize, watch: &Watch) -> Result<Rate> {
-    let identity = pack_with(system.size(), |i, j| (i == j).into());
+    let (system, identity) = (&system.balanced(), pack_with(system.size(), |i, j| (i == j).into()));
     let (value, mut settled) =
         krylov::leading_eigenvalue(&|packed| Ok(-drift(system, packed)), identity.clone(), watch)?;
     let mut least = -value;

@@ -12,6 +12,7 @@ use crate::numeric::Watch;
 pub(super) const SHUFFLE_LIMIT: usize = 12;
 
 pub(super) fn rate(system: &System, watch: &Watch) -> Result<Rate> {
+    let system = system.balanced();
     let map = |packed: &DVector<f64>| Ok(pack(&shuffled(&system.updates, unpack(packed), 0.0)));
     let (value, settled) =
         krylov::leading_eigenvalue(&map, pack(&DMatrix::identity(system.size(), system.size())), watch)?;

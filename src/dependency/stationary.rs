@@ -51,9 +51,11 @@ impl Schedule {
             Some(mixture) => Some(mixture),
             None => self.limit(&system, watch)?.map(|limit| system.restore(limit)),
         };
-        let Some(Limit { mean, covariance }) = limit else {
+        let has_variances = |limit: &Limit| limit.covariance.diagonal().iter().all(|&variance| variance > 0.0);
+        let Some(Limit { mean, covariance }) = limit.filter(|limit| !rate.settled || has_variances(limit)) else {
             let variables = model.names(slots.iter().map(|&slot| self.free[slot]));
-            let help = "the scan mixes too slowly to solve for; `reconcile` needs no scan";
+            let help =
+                "the scan mixes too slowly, or its scales are too far apart, to solve for; `reconcile` needs no scan";
             let unsettled = DependencyError::Unsettled { what: "the limit", variables, help };
             return Err(if rate.diverges() { self.divergence(model, &slots, watch) } else { unsettled });
         };
@@ -71,12 +73,14 @@ impl Schedule {
             return Ok(Some(joint));
         }
         let updates = system.updates.len();
-        match self.options.scan {
-            Scan::Fixed | Scan::Ensemble => fixed::limit(system, watch),
-            Scan::Random => random::limit(system, watch),
-            Scan::Shuffle if updates <= SHUFFLE_LIMIT => shuffle::limit(system, watch),
-            Scan::Shuffle => Err(DependencyError::ShuffleTooLong { updates, limit: SHUFFLE_LIMIT }),
-        }
+        let solve = match self.options.scan {
+            Scan::Fixed | Scan::Ensemble => return fixed::limit(system, watch),
+            Scan::Random => random::limit,
+            Scan::Shuffle if updates <= SHUFFLE_LIMIT => shuffle::limit,
+            Scan::Shuffle => return Err(DependencyError::ShuffleTooLong { updates, limit: SHUFFLE_LIMIT }),
+        };
+        let balanced = system.balanced();
+        Ok(solve(&balanced, watch)?.map(|limit| balanced.restore(limit)))
     }
 }
 

@@ -2,6 +2,10 @@
 
 use nalgebra::DMatrix;
 
+/// In units of the noises, a compatible model has no coefficient above 1.
+const LOPSIDED: f64 = 10.0;
+const BALANCING_SWEEPS: usize = 30;
+
 /// `x[slot] ← intercept + Σ coef·x[other] + N(0, noise)`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
@@ -63,6 +67,24 @@ impl System {
     pub fn new(updates: &[Update], size: usize) -> Self {
         let mut scales = vec![1.0; size];
         updates.iter().for_each(|update| scales[update.slot] = update.noise.sqrt());
+        Self::in_units(updates, scales)
+    }
+
+    /// The system in units of each slot's spread after a few sweeps, if some slot swings far beyond its own noise.
+    /// A Krylov method's errors are relative to the largest entry, so it needs them all alike.
+    pub fn balanced(&self) -> Self {
+        let mut scales = vec![1.0; self.size()];
+        if self.updates.iter().flat_map(|update| &update.terms).any(|term| term.1.abs() > LOPSIDED) {
+            let mut covariance = DMatrix::zeros(self.size(), self.size());
+            for update in std::iter::repeat_n(&self.updates, self.size().min(BALANCING_SWEEPS)).flatten() {
+                update.push(&mut covariance, update.noise);
+                scales[update.slot] = covariance[(update.slot, update.slot)].sqrt().max(scales[update.slot]);
+            }
+        }
+        Self::in_units(&self.updates, scales.into_iter().map(|scale| scale.min(1e150)).collect())
+    }
+
+    fn in_units(updates: &[Update], scales: Vec<f64>) -> Self {
         let rescale = |&Update { slot, intercept, ref terms, noise }: &Update| Update {
             slot,
             intercept: intercept / scales[slot],

@@ -1,5 +1,7 @@
 //! Conditioning: the ancestors of the evidence are solved for anew, and the rest keep their laws.
 
+use std::collections::BTreeMap;
+
 use super::eliminate::{Equations, Failure};
 use super::front::{Contradiction, Exact, Side};
 use super::system::System;
@@ -10,6 +12,8 @@ use crate::numeric::Watch;
 /// A long sum is split into hidden partial sums of this many terms. Observing a sum ties all its
 /// terms together, but in a tree of partial sums they stay sparse.
 const PARTIAL_SUM: usize = 8;
+/// Terms share a partial sum only if their sizes are within this factor.
+const LIKE_SIZE: f64 = 64.0;
 
 /// What a node is to the evidence.
 #[derive(Clone, Copy)]
@@ -82,7 +86,7 @@ impl Factor {
 /// The equations of the evidence and its ancestors, with the observed values put in.
 pub(super) fn equations(system: &System, roles: &[Role], unknowns: usize) -> Result<Equations, Contradiction> {
     let mut equations = Equations { unknowns, ..Equations::default() };
-    let mut terms = Vec::new();
+    let (mut terms, mut spreads) = (Vec::new(), None);
     for node in (0..system.len()).filter(|&node| !matches!(roles[node], Role::Aside)) {
         let mut target = system.intercepts[node];
         let mut exact = Exact { size: target.abs(), witness: None };
@@ -100,7 +104,8 @@ pub(super) fn equations(system: &System, roles: &[Role], unknowns: usize) -> Res
             }
         }
         if terms.len() > 4 * PARTIAL_SUM && is_lone_sum(system, node) {
-            shorten(&mut terms, &mut equations);
+            let spreads = spreads.get_or_insert_with(|| rough_spreads(system, roles, unknowns));
+            terms = shortened(&terms, spreads, &mut equations);
         }
         let is_exact = system.noises[node] == 0.0;
         let scale = if is_exact { 1.0 } else { system.noises[node].sqrt().recip() };
@@ -123,17 +128,38 @@ fn is_lone_sum(system: &System, node: usize) -> bool {
     uses * 2 * PARTIAL_SUM < parents.len().pow(2)
 }
 
-/// Replaces the terms by a few new unknowns, the top of a tree of partial sums. Along a chain of them each term
-/// would be a small difference of two large sums, and lose its digits.
-fn shorten(terms: &mut Vec<(usize, f64)>, equations: &mut Equations) {
-    while terms.len() > PARTIAL_SUM {
-        let partial_sum = |part: &[(usize, f64)]| {
-            let sum = equations.unknowns;
-            equations.unknowns += 1;
-            equations.terms.push(part.iter().copied().chain([(sum, -1.0)]));
-            equations.sides.push(Side { target: 0.0, exact: Some(Exact { size: 0.0, witness: None }) });
-            (sum, 1.0)
-        };
-        *terms = terms.chunks(PARTIAL_SUM).map(partial_sum).collect();
+/// Each unknown's standard deviation if all parents were independent.
+fn rough_spreads(system: &System, roles: &[Role], unknowns: usize) -> Vec<f64> {
+    let (mut by_node, mut spreads) = (Vec::<f64>::with_capacity(system.len()), vec![0.0; unknowns]);
+    for (node, role) in roles.iter().enumerate() {
+        let noise = system.noises[node].sqrt();
+        by_node.push(system.parents.row(node).fold(noise, |spread, (k, b)| spread.hypot(b * by_node[k])));
+        if let &Role::Unknown(unknown) = role {
+            spreads[unknown] = by_node[node];
+        }
     }
+    spreads
+}
+
+/// The same sum in a few terms: the tops of trees of partial sums. A term may be found as its partial sum less the
+/// other terms, and would lose its digits beside much larger ones, as it would along a chain of partial sums.
+fn shortened(terms: &[(usize, f64)], spreads: &[f64], equations: &mut Equations) -> Vec<(usize, f64)> {
+    let mut by_size: BTreeMap<i32, Vec<(usize, f64)>> = BTreeMap::new();
+    for &(unknown, weight) in terms {
+        let size = (weight * spreads[unknown]).abs().log(LIKE_SIZE).round() as i32;
+        by_size.entry(size).or_default().push((unknown, weight));
+    }
+    let mut partial_sum = |part: &[(usize, f64)]| {
+        let sum = equations.unknowns;
+        equations.unknowns += 1;
+        equations.terms.push(part.iter().copied().chain([(sum, -1.0)]));
+        equations.sides.push(Side { target: 0.0, exact: Some(Exact { size: 0.0, witness: None }) });
+        (sum, 1.0)
+    };
+    for alike in by_size.values_mut() {
+        while alike.len() > PARTIAL_SUM {
+            *alike = alike.chunks(PARTIAL_SUM).map(&mut partial_sum).collect();
+        }
+    }
+    by_size.into_values().flatten().collect()
 }

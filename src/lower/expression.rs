@@ -209,6 +209,8 @@ fn call(name: &str, arguments: &[ast::Expr], scope: &dyn Scope) -> Result<Expr> 
         let families = crate::model::Family::ALL.map(crate::model::Family::name);
         let error = Error::unknown("function", name, functions.chain(QUANTITIES).chain(families));
         return Err(match name {
+            "ifelse" => error.help("write `if X < 3 then 1 ~ var 1 else 2 ~ var 1`, or use `(X < 3)` as 0 or 1"),
+            "c" => error.help("a list is written `[A, B]`"),
             "ln" => error.help("the natural logarithm is `log`"),
             "sum" => error.help("`sum` takes a column of the latest result, as in `sum($arcs.kl)`"),
             _ if families.contains(&name) => error.help(format!("`{name}(…)` is a whole right-hand side, with no `~`")),

@@ -6,6 +6,7 @@ use super::Effort;
 use crate::error::Result;
 use crate::inference::sampled::Sampled;
 use crate::model::{ConditionalId, Domain, Expr, Kind, Law, Model, VarId};
+use crate::numeric::local::Local;
 use crate::numeric::sums::mean_and_variance;
 use crate::sampling::nonlinear::{Compiled, Scratch};
 
@@ -23,6 +24,7 @@ pub(super) struct Draws<'a> {
     model: &'a Model,
     columns: Vec<Vec<f64>>,
     effective: f64,
+    means: Vec<f64>,
 }
 
 impl<'a> Draws<'a> {
@@ -31,7 +33,16 @@ impl<'a> Draws<'a> {
         let most = if model.kind() == Kind::Gbn { 100_000 } else { 10_000 };
         let n = (CELLS / model.len()).clamp(500, most);
         let sample = Sampled { model, given: &[], set: &[], seed: effort.seed, watch: effort.watch }.draws(n)?;
-        Ok(Self { model, columns: sample.columns, effective: sample.ess.unwrap_or(n as f64).min(n as f64) })
+        let mut means: Vec<f64> = sample.columns.iter().map(|column| mean_and_variance(column).0).collect();
+        // A split may lie just at a parent's mean, so a mean that follows from the laws is not left to chance.
+        for &id in model.order().filter(|_| model.kind() == Kind::Gbn).unwrap_or_default() {
+            means[id] = match model.law(id) {
+                Law::Linear(law) => law.mean_at(|parent| means[parent]),
+                Law::Logistic(odds) => odds.constant().map_or(means[id], |logit| Local::Bernoulli { logit }.mean()),
+                _ => means[id],
+            };
+        }
+        Ok(Self { model, columns: sample.columns, effective: sample.ess.unwrap_or(n as f64).min(n as f64), means })
     }
 
     fn rows(&self) -> usize {
@@ -39,7 +50,7 @@ impl<'a> Draws<'a> {
     }
 
     pub fn mean(&self, variable: VarId) -> f64 {
-        self.columns[variable].iter().sum::<f64>() / self.rows() as f64
+        self.means[variable]
     }
 
     /// A law with one parent held at its mean. A category is held at its levels' shares, except
@@ -48,7 +59,9 @@ impl<'a> Draws<'a> {
         let domain = self.model.domain(parent);
         let mean = self.mean(parent);
         let mut shares = vec![0.0; domain.levels().len()];
-        if !shares.is_empty() {
+        if let (Law::Probs(probs), Kind::Gbn) = (self.model.law(parent), self.model.kind()) {
+            shares.clone_from(probs);
+        } else if !shares.is_empty() {
             self.columns[parent].iter().for_each(|&level| shares[level as usize] += 1.0 / self.rows() as f64);
         }
         let mode = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));

@@ -219,6 +219,11 @@ impl<'a> Site<'a> {
             && after.is_some_and(|after| after.starts_with(|c: char| c.is_ascii_digit()))
     }
 
+    fn calls_r(&self) -> bool {
+        let names = ["read.csv", "read_csv", "pd.read_csv", "lm", "glm", "rnorm"];
+        self.before.iter().any(|token| token.rule == Rule::name && names.contains(&token.text(self.source)))
+    }
+
     /// Recognises habits from other languages and common slips.
     fn likely_cause(&self) -> Option<String> {
         let previous = self.previous.map(|token| token.rule);
@@ -248,6 +253,16 @@ impl<'a> Site<'a> {
                 if (word && (touching || self.mistake.rule != Rule::stray)) || self.found == "(" =>
             {
                 "multiplication needs its `*`, as in `2*X`"
+            }
+            (Some(Rule::do_word | Rule::given_word), "(") => "write `do X=1` or `given X=1`, with no brackets",
+            (_, "given" | "do") if self.before.first().is_some_and(|token| token.rule == Rule::let_word) => {
+                "`let` takes no evidence; `print` and `assert` do"
+            }
+            (_, _) if in_definition && self.calls_r() => {
+                "data is read by `data D = \"f.csv\"`, a regression is `Y <- linear(X)`, and a normal `X ~ var 1`"
+            }
+            (Some(Rule::setting), "+") => {
+                "parents come before the `~`, as in `Y <- linear(X, Z)`, which `fit` estimates"
             }
             (_, "{") => "a subsystem takes angle brackets, as in `subsystem S <A, B>`",
             (_, "/" | "." | "\\" | ":") if !in_definition => "a path goes in double quotes",

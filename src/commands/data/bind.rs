@@ -151,9 +151,8 @@ fn columns<'a>(items: impl IntoIterator<Item = &'a ast::Expr>, dataset: &Dataset
     let (mut names, mut spans) = (Vec::new(), Vec::new());
     for item in items {
         let (ExprKind::Name(name) | ExprKind::Text(name)) = &item.kind else {
-            return Err(
-                misuse("expected the name of a column", item).help("a name with spaces or symbols takes backticks")
-            );
+            return Err(misuse("expected the name of a column", item)
+                .help("a list is written `[a, b]`, and a name with spaces or symbols takes backticks"));
         };
         names.push(name.clone());
         spans.push(item.span);

@@ -11,7 +11,7 @@ use super::decimal::plain_decimal;
 use super::layout::Layout;
 use super::records::Records;
 use super::source::Source;
-use super::summary;
+use super::summary::Tail;
 use crate::data::{Column, DataError, Frame};
 use crate::model::Name;
 
@@ -55,12 +55,11 @@ pub fn read(source: &Source, layout: &Layout, chunk: Chunk, wanted: &[Wanted]) -
     let mut rows = std::mem::take(&mut records.rows);
     rows.retain(|row| !is_remark(records.field(row.start), row.len(), width));
     let mut notes = Vec::new();
-    let summing = if chunk.last && layout.skip_totals { summary::rows(&records, &rows, &layout.notation) } else { 0 };
-    rows.truncate(rows.len() - summing);
-    match summing {
-        0 => {}
-        1 => notes.push("the last row sums up the others, and was skipped".to_owned()),
-        _ => notes.push(format!("the last {summing} rows sum up the others, and were skipped")),
+    if chunk.last && layout.skip_totals {
+        let is_whole = chunk.offset == layout.body;
+        let (skipped, note) = Tail { records: &records, rows: &rows, notation: &layout.notation, is_whole }.summary();
+        rows.truncate(rows.len() - skipped);
+        notes.extend(note);
     }
     if let Some(row) = rows.iter().find(|row| !fits(&records, row, layout)) {
         let problem = format!("the row has {} cells where the header has {width}", row.len());

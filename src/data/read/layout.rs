@@ -31,6 +31,8 @@ pub struct Layout {
     pub row_bytes: usize,
     /// Whether a last row of totals is to be skipped.
     pub skip_totals: bool,
+    /// Whether the rows are named as the columns are.
+    pub is_matrix: bool,
     /// What was skipped.
     pub notes: Vec<String>,
 }
@@ -108,7 +110,8 @@ impl Layout {
         let end = records.span(&records.rows[records.rows.len() - 1]).end;
         let fields = sample.fields(header, first);
         let row_bytes = ((end - body) / (records.rows.len() - first).max(1)).max(1);
-        Ok(Self { separator, notation, fields, body: (skipped + body) as u64, row_bytes, skip_totals: true, notes })
+        let (body, is_matrix) = ((skipped + body) as u64, sample.is_matrix(header));
+        Ok(Self { separator, notation, fields, body, row_bytes, skip_totals: true, is_matrix, notes })
     }
 }
 
@@ -214,7 +217,17 @@ impl<'a> Sample<'a> {
 
     /// The row above the data that names most columns; a title or an export's details name few, or hold numbers.
     fn header(&self) -> usize {
-        let data = (0..self.kinds.len()).find(|&row| self.is_data(row));
+        // Details such as `N,5` may pass for data, but not if a full row of names follows them after a blank line.
+        let is_names = |&row: &usize| {
+            let is_text = |k: usize| self.kind(row, k) == Kind::Text;
+            row + 1 < self.kinds.len()
+                && self.is_data(row + 1)
+                && (0..self.width).all(is_text)
+                && self.paragraph(row) == row
+        };
+        let is_sparse = |row: usize| (0..self.width).any(|k| self.kind(row, k) == Kind::Empty);
+        let start = (0..self.kinds.len()).find(is_names).filter(|&names| (0..names).all(is_sparse)).unwrap_or(0);
+        let data = (start..self.kinds.len()).find(|&row| self.is_data(row));
         let above: Range<usize> = 0..data.unwrap_or(self.kinds.len());
         let used = (0..self.width).filter(|&k| self.count(0, k, Kind::Empty) < self.kinds.len()).count();
         let rank = |row: usize| {
@@ -261,7 +274,22 @@ impl<'a> Sample<'a> {
             }
             Kind::Missing | Kind::Number => false,
         };
-        row + 1 < self.kinds.len() && self.has(row, Kind::Text) && self.numeric.iter().all(is_unit)
+        let is_level = |k: usize| {
+            self.kind(row, k) == Kind::Text
+                && (row + 1..self.kinds.len()).any(|later| self.text(later, k) == self.text(row, k))
+        };
+        row + 1 < self.kinds.len()
+            && self.has(row, Kind::Text)
+            && self.numeric.iter().all(is_unit)
+            && !(0..self.width).any(is_level)
+    }
+
+    /// Whether the rows start with the names of the columns, in order.
+    fn is_matrix(&self, header: usize) -> bool {
+        let shift = usize::from(self.lacks_first_name(header));
+        let is_named_twice =
+            |k: usize| header + k < self.kinds.len() && self.text(header + k, 0) == self.text(header, k - shift);
+        self.width > 2 && (1..self.width).all(is_named_twice) && self.kind(header + 1, 0) == Kind::Text
     }
 
     fn fields(&self, header: usize, first: usize) -> Vec<Field> {

@@ -1,18 +1,25 @@
 //! Recognises the totals and averages that people put below a spreadsheet's rows.
+//!
+//! A label alone is no proof, since `mean` may name a method and `Total` a company. So the numbers are checked
+//! against the rows above wherever those are all at hand.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::cell::{Notation, unquoted};
 use super::records::Records;
+use crate::numeric::sums::sum;
 
-const LABELS: [&str; 9] = ["total", "totals", "grand total", "sum", "mean", "average", "median", "summe", "mittelwert"];
-/// These could name a row of data, so they count only beside one of the [`LABELS`].
+/// The labels of rows that hold sums, means or medians, without their spaces and dots.
+const LABELS: [&str; 10] =
+    ["total", "totals", "grandtotal", "sum", "summe", "mean", "average", "avg", "mittelwert", "median"];
+/// These count only beside one of the [`LABELS`].
 const FURTHER_LABELS: [&str; 13] = [
     "sd",
     "std",
     "stdev",
-    "std dev",
-    "standard deviation",
+    "stddev",
+    "standarddeviation",
     "variance",
     "se",
     "min",
@@ -22,29 +29,109 @@ const FURTHER_LABELS: [&str; 13] = [
     "n",
     "count",
 ];
+const MOST_ROWS: usize = 12;
+/// With fewer rows above it, a row without a label could be their sum by chance.
+const FEWEST_SUMMED: usize = 5;
 
-/// How many of the last rows sum up the others.
-pub fn rows(records: &Records, rows: &[Range<usize>], notation: &Notation) -> usize {
-    let text = |field: usize| str::from_utf8(records.field(field)).map(unquoted).unwrap_or_default();
-    let has_label = |row: &Range<usize>, labels: &[&str]| {
-        labels.iter().any(|label| text(row.start).trim_end_matches(':').eq_ignore_ascii_case(label))
-    };
-    let is_figure = |field| notation.is_missing(&text(field)) || notation.number(&text(field)).is_some();
-    let is_labelled = |row: &&Range<usize>| {
-        (has_label(row, &LABELS) || has_label(row, &FURTHER_LABELS)) && (*row).clone().skip(1).all(is_figure)
-    };
-    let (others, last) = rows.split_at(rows.len() - rows.iter().rev().take_while(is_labelled).count());
-    if let Some(first) = last.iter().position(|row| has_label(row, &LABELS)) {
-        return if others.iter().any(|row| has_label(row, &LABELS)) { 0 } else { last.len() - first };
+type Row = Range<usize>;
+
+/// The rows of a file's last chunk.
+pub struct Tail<'a> {
+    pub records: &'a Records<'a>,
+    pub rows: &'a [Row],
+    pub notation: &'a Notation,
+    /// Whether they are all the rows of the file.
+    pub is_whole: bool,
+}
+
+impl Tail<'_> {
+    /// How many of the last rows are no data, and a note on them or on a doubtful row that stays.
+    pub fn summary(&self) -> (usize, Option<String>) {
+        let count = self.rows.len();
+        let is_footer = |row: &&Row| self.has(row, &LABELS) || self.has(row, &FURTHER_LABELS) || self.is_remark(row);
+        let footer = count - self.rows.iter().rev().take(MOST_ROWS).take_while(is_footer).count();
+        let start = (footer.saturating_sub(1)..count).find(|&start| {
+            let (above, below) = self.rows.split_at(start);
+            if start < footer { self.is_bare_sum(&below[0], above) } else { self.sums_up(below, above) }
+        });
+        let doubtful = self.rows[footer..].iter().find(|row| self.has(row, &LABELS[..5]));
+        match (start.map(|start| count - start), doubtful) {
+            (Some(1), _) => (1, Some("the last row sums up the others, and was skipped".into())),
+            (Some(rows), _) => (rows, Some(format!("the last {rows} rows sum up the others, and were skipped"))),
+            (None, Some(row)) => {
+                let label = self.text(row.start);
+                (0, Some(format!("the row `{label}` is read as data, since it does not hold the sums of the others")))
+            }
+            (None, None) => (0, None),
+        }
     }
-    let Some((last, others)) = rows.split_last().filter(|(_, others)| others.len() >= 5) else { return 0 };
-    // A row without a label is known by its numbers: two or more, each the sum of its column.
-    let number = |row: &Range<usize>, column| notation.number(&text(row.clone().nth(column)?));
-    let totals = (0..last.len()).filter_map(|column| Some((column, number(last, column)?)));
-    let is_sum = |(column, total): (usize, f64)| {
-        let sum: f64 = others.iter().filter_map(|row| number(row, column)).sum();
-        let largest = others.iter().filter_map(|row| number(row, column)).fold(0.0, f64::max);
-        total > largest && (sum - total).abs() <= 1e-4 * total
-    };
-    usize::from(text(last.start).is_empty() && totals.clone().count() >= 2 && totals.clone().all(is_sum))
+
+    fn text(&self, field: usize) -> Cow<'_, str> {
+        str::from_utf8(self.records.field(field)).map(unquoted).unwrap_or_default()
+    }
+
+    fn number(&self, row: &Row, column: usize) -> Option<f64> {
+        self.notation.number(&self.text(row.clone().nth(column)?))
+    }
+
+    /// The letters of the first cell, up to any bracket.
+    fn label(&self, row: &Row) -> String {
+        let text = self.text(row.start).to_lowercase();
+        text.chars().take_while(|&c| c != '(').filter(|c| c.is_alphanumeric()).collect()
+    }
+
+    fn has(&self, row: &Row, labels: &[&str]) -> bool {
+        let is_figure =
+            |field| self.notation.is_missing(&self.text(field)) || self.notation.number(&self.text(field)).is_some();
+        labels.contains(&self.label(row).as_str()) && row.clone().skip(1).all(is_figure)
+    }
+
+    /// Words in the first cell and nothing else, as in a note on the source.
+    fn is_remark(&self, row: &Row) -> bool {
+        self.text(row.start).contains(' ') && row.clone().skip(1).all(|field| self.text(field).is_empty())
+    }
+
+    /// Whether some labelled rows stand for those above them.
+    fn sums_up(&self, labelled: &[Row], above: &[Row]) -> bool {
+        let mut main = labelled.iter().filter(|row| self.has(row, &LABELS));
+        // A label in a column of numbers cannot be data.
+        let is_among_numbers = above.last().is_some_and(|row| self.number(row, 0).is_some());
+        if self.is_whole && !is_among_numbers {
+            return main.any(|row| self.holds(row, above, 1, |column| vec![sum(column), mean(column), median(column)]));
+        }
+        let is_unique = |row: &Row| self.rows.iter().filter(|other| self.label(other) == self.label(row)).count() == 1;
+        main.clone().next().is_some() && main.all(is_unique)
+    }
+
+    fn is_bare_sum(&self, row: &Row, above: &[Row]) -> bool {
+        let beyond_any_cell = |column: &[f64]| {
+            let total = sum(column);
+            Vec::from_iter(Some(total).filter(|total| column.iter().all(|cell| cell != total)))
+        };
+        let is_unnamed = self.text(row.start).is_empty() || self.number(row, 0).is_some();
+        self.is_whole && is_unnamed && above.len() >= FEWEST_SUMMED && self.holds(row, above, 2, beyond_any_cell)
+    }
+
+    /// Whether a row has at least `fewest` numbers, each one of its column's `statistics` but for rounding.
+    fn holds(&self, row: &Row, above: &[Row], fewest: usize, statistics: impl Fn(&[f64]) -> Vec<f64>) -> bool {
+        let mut numbers = (0..row.len()).filter_map(|column| Some((column, self.number(row, column)?)));
+        numbers.clone().count() >= fewest
+            && numbers.all(|(at, written)| {
+                let column: Vec<f64> = above.iter().filter_map(|row| self.number(row, at)).collect();
+                let text = self.text(row.start + at);
+                let decimals = text.rsplit_once(char::from(self.notation.mark)).map(|(_, digits)| digits.len() as i32);
+                let rounding = decimals.map_or(0.0, |decimals| 0.5 * 0.1_f64.powi(decimals));
+                statistics(&column).iter().any(|value| (value - written).abs() <= rounding + 1e-4 * value.abs())
+            })
+    }
+}
+
+fn mean(column: &[f64]) -> f64 {
+    sum(column) / column.len() as f64
+}
+
+fn median(column: &[f64]) -> f64 {
+    let mut sorted = column.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.get(sorted.len() / 2).map_or(f64::NAN, |upper| upper.midpoint(sorted[(sorted.len() - 1) / 2]))
 }

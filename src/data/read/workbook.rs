@@ -4,11 +4,14 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
-use calamine::{Data, DataType, Reader, Sheets, open_workbook_auto};
+use calamine::{Data, DataType, Dimensions, Reader, SheetVisible, Sheets, open_workbook_auto};
 
 use crate::data::DataError;
 use crate::numeric::reserve;
 use crate::suggest;
+
+/// The most numbers that a cover sheet is expected to hold.
+const COVER_NUMBERS: usize = 8;
 
 /// The row, column and content of each cell that has any, row by row.
 type Cells = Vec<(usize, usize, Data)>;
@@ -38,11 +41,13 @@ pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Optio
         let name = by_name.or_else(by_number).ok_or_else(absent)?;
         return Ok((text(&cells(&mut workbook, name).map_err(broken)?)?, None));
     }
-    // A cover sheet has words but hardly a number; if no sheet has more, the fullest is taken.
+    // A cover sheet has words but few numbers; if no sheet has more, the fullest is taken.
+    let visible = workbook.sheets_metadata().iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
+    let names: Vec<String> = visible.map(|sheet| sheet.name.clone()).collect();
     let mut best = (Cells::new(), None);
     for name in &names {
         let cells = cells(&mut workbook, name).map_err(broken)?;
-        let is_table = cells.iter().filter(|cell| cell.2.as_f64().is_some()).take(4).count() == 4;
+        let is_table = cells.iter().filter(|cell| cell.2.as_f64().is_some()).nth(COVER_NUMBERS).is_some();
         if is_table || cells.len() > best.0.len() {
             best = (cells, Some(name));
         }
@@ -67,12 +72,30 @@ fn cells(workbook: &mut Sheets<BufReader<File>>, name: &str) -> Result<Cells, ca
             cells.extend((content != Data::Empty).then_some((row as usize, column as usize, content)));
         }
         cells.sort_by_key(|cell| (cell.0, cell.1));
+        drop(reader);
+        fill_merged(&mut cells, &workbook.merge_cells_by_sheet_name(name)?);
     } else {
         let range = workbook.worksheet_range(name)?;
         let above = range.start().map_or(0, |start| start.0 as usize);
         cells.extend(range.used_cells().map(|(row, column, content)| (above + row, column, content.clone())));
     }
     Ok(cells)
+}
+
+/// A cell that is merged down its column stands for each of its rows that has other cells.
+fn fill_merged(cells: &mut Cells, regions: &[Dimensions]) {
+    let mut rows: Vec<usize> = cells.iter().map(|cell| cell.0).collect();
+    rows.dedup();
+    let mut copies = Cells::new();
+    for &Dimensions { start, end } in regions.iter().filter(|region| region.start.1 == region.end.1) {
+        let (first, last, column) = (start.0 as usize, end.0 as usize, start.1 as usize);
+        if let Ok(at) = cells.binary_search_by_key(&(first, column), |cell| (cell.0, cell.1)) {
+            let below = rows[rows.partition_point(|&row| row <= first)..].iter().take_while(|&&row| row <= last);
+            copies.extend(below.map(|&row| (row, column, cells[at].2.clone())));
+        }
+    }
+    cells.extend(copies);
+    cells.sort_by_key(|cell| (cell.0, cell.1));
 }
 
 /// Empty columns are left out, and empty rows are kept so that lines are numbered as rows are.
@@ -98,6 +121,7 @@ fn field(cell: &Data) -> String {
     match cell {
         Data::String(text) => format!("\"{}\"", text.replace('"', "\"\"").replace(['\n', '\r'], " ")),
         Data::DateTime(time) if !time.is_duration() => match time.to_ymd_hms_milli() {
+            (.., h, m, s, _) if time.as_f64() < 1.0 => format!("{h:02}:{m:02}:{s:02}"),
             (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
             (year, month, day, h, m, s, _) => format!("{year}-{month:02}-{day:02} {h:02}:{m:02}:{s:02}"),
         },

@@ -91,7 +91,7 @@ impl Imputation {
             let one = |copy: usize| refitted(model, own, derive_seed(!settings.seed, copy as u64), watch);
             match map_indices(settings.copies, own.rows > 200, one).into_iter().collect::<Result<Vec<_>>>() {
                 Ok(models) => {
-                    self.frame.notes.push("each copy uses the model refitted to a resample of these rows".into());
+                    self.frame.notes.push("each copy uses the model refitted to a resample of these rows, and so takes on its assumptions".into());
                     return Ok(models);
                 }
                 Err(error) if model.require_numbers().is_err() => return Err(error),

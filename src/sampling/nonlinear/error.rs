@@ -33,7 +33,7 @@ pub enum NonlinearError {
     #[diagnostic(
         code(gbn::evidence::impossible),
         help(
-            "gbn solves only a linear `var 0` definition; give `{0}` a little noise, or put the evidence on its parents"
+            "in a model that is not linear, gbn solves only a plain sum without noise; give `{0}` a little noise, or put the evidence on its parents"
         )
     )]
     Unsolved(Name),

@@ -5,13 +5,17 @@
 //! between them become Metropolis proposals (after ter Braak and Vrugt 2008). They are symmetric, so a
 //! poor one costs time and never accuracy. Runs that all end in one place give none.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rustc_hash::FxHashMap;
 
-use super::network::{Network, Site};
+use super::network::{Network, Role, Site};
 use crate::model::VarId;
 
 /// Two runs have a site in different modes if they differ in it by this many of its steps.
 const APART: f64 = 4.0;
+/// A site swaps with this many of those that follow it.
+const SWAP_REACH: usize = 8;
 
 /// Where a short run left one site.
 #[derive(Clone, Copy, Default)]
@@ -23,7 +27,6 @@ pub(super) struct Rest {
 }
 
 /// A move of some sites together, either way.
-#[derive(Default)]
 pub(super) struct Leap {
     /// Each site, and its centres in the two modes.
     pub moves: Vec<(usize, [f64; 2])>,
@@ -31,10 +34,32 @@ pub(super) struct Leap {
     pub factors: Vec<VarId>,
 }
 
-/// The leaps between each run and the next two.
+impl Leap {
+    fn new(network: &Network, moves: Vec<(usize, [f64; 2])>) -> Self {
+        let mut factors: Vec<VarId> = moves.iter().flat_map(|&(at, _)| factors(&network.sites[at])).collect();
+        factors.sort_unstable_by_key(|&factor| network.ranks[factor]);
+        factors.dedup();
+        Self { moves, factors }
+    }
+}
+
+/// The leaps between each run and the next two, and the swaps.
 pub(super) fn between(network: &Network, runs: &[Vec<Rest>]) -> Vec<Leap> {
     let pairs = (1..=2).flat_map(|gap| runs.iter().zip(runs.iter().cycle().skip(gap)));
-    pairs.flat_map(|(a, b)| between_two(network, a, b)).collect()
+    pairs.flat_map(|(a, b)| between_two(network, a, b)).chain(swaps(network)).collect()
+}
+
+/// Two nearby parents of one observation trade their values of 0 and 1, as those of an observed count must.
+fn swaps(network: &Network) -> Vec<Leap> {
+    let mut parents: BTreeMap<VarId, Vec<usize>> = BTreeMap::new();
+    for (at, site) in network.sites.iter().enumerate().filter(|(_, site)| site.levels == 2) {
+        let observed = site.affected.iter().filter(|&&factor| matches!(network.roles[factor], Role::Observed));
+        observed.for_each(|&factor| parents.entry(factor).or_default().push(at));
+    }
+    let pairs =
+        parents.values().flat_map(|sites| (1..=SWAP_REACH).flat_map(|gap| sites.iter().zip(sites.iter().skip(gap))));
+    let pairs: BTreeSet<_> = pairs.collect();
+    pairs.into_iter().map(|(&a, &b)| Leap::new(network, vec![(a, [0.0, 1.0]), (b, [1.0, 0.0])])).collect()
 }
 
 /// Sites that differ and share a factor leap together, and take along the numbers beside them.
@@ -49,18 +74,15 @@ fn between_two(network: &Network, a: &[Rest], b: &[Rest]) -> Vec<Leap> {
     }
     let (mut leaps, mut taken) = (Vec::new(), vec![false; a.len()]);
     for first in (0..a.len()).filter(|&at| differs(at)) {
-        let (mut leap, mut waiting) = (Leap::default(), vec![first]);
+        let (mut moves, mut waiting) = (Vec::new(), vec![first]);
         while let Some(at) = waiting.pop() {
             if !std::mem::replace(&mut taken[at], true) {
-                leap.moves.push((at, [a[at].centre, b[at].centre]));
-                leap.factors.extend(factors(&network.sites[at]));
+                moves.push((at, [a[at].centre, b[at].centre]));
                 let spreading = factors(&network.sites[at]).filter(|_| differs(at));
                 waiting.extend(spreading.filter_map(|factor| sharing.remove(&factor)).flatten());
             }
         }
-        leap.factors.sort_unstable_by_key(|&factor| network.ranks[factor]);
-        leap.factors.dedup();
-        leaps.extend((!leap.moves.is_empty()).then_some(leap));
+        leaps.extend((!moves.is_empty()).then(|| Leap::new(network, moves)));
     }
     leaps
 }

@@ -1,10 +1,12 @@
 //! The plan for sampling a GBN under evidence: which variables a chain must move, what each move
 //! touches, and which can simply be drawn forward.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
 use super::leaps::Leap;
-use super::{Compiled, Laws};
+use super::{Compiled, Laws, NonlinearError};
 use crate::dependency::{Scan, ScanOptions};
 use crate::error::Result;
 use crate::model::{ConditionalId, Domain, Law, Linear, Model, VarId};
@@ -64,7 +66,7 @@ pub(super) struct Network {
 impl Network {
     pub fn new(model: &Model, options: &ScanOptions, given: &[(VarId, f64)], set: &[(VarId, f64)]) -> Result<Self> {
         let laws = Laws::new(model)?;
-        let order = model.order().unwrap_or_default();
+        let order = &numbers_last(model);
         let (mut roles, mut blank) = (vec![Role::Forward; model.len()], vec![0.0; 2 * model.len()]);
         for (held, role) in [(given, Role::Observed), (set, Role::Fixed)] {
             held.iter().for_each(|&(variable, value)| (roles[variable], blank[variable]) = (role.clone(), value));
@@ -84,6 +86,11 @@ impl Network {
                 roles[parent] = Role::Solved(Compiled::new(&Law::Linear(rule)).unwrap_or_default());
                 roles[variable] = Role::Fixed;
             }
+        }
+        if let Some(&(variable, _)) =
+            given.iter().find(|&&(variable, value)| has_tied_branch(model, variable, value, &roles))
+        {
+            return Err(NonlinearError::Unsolved(model.name(variable).clone()).into());
         }
         let moving = order.iter().filter(|&&variable| !matches!(roles[variable], Role::Fixed));
         let (forward, relevant): (Vec<VarId>, Vec<VarId>) =
@@ -111,6 +118,40 @@ impl Network {
     pub fn normal_slot(&self, variable: VarId) -> usize {
         self.roles.len() + variable
     }
+}
+
+/// An order with ancestors first, in which numbers with noise come as late as they can, since only the last parent
+/// of an observed sum can be solved for.
+fn numbers_last(model: &Model) -> Vec<VarId> {
+    let entry = |variable: VarId| {
+        let is_solvable = *model.domain(variable) == Domain::Continuous && !model.law(variable).is_deterministic();
+        Reverse((is_solvable, variable))
+    };
+    let mut waiting: Vec<usize> = (0..model.len()).map(|variable| model.parents(variable).len()).collect();
+    let mut ready: BinaryHeap<_> = (0..model.len()).filter(|&variable| waiting[variable] == 0).map(entry).collect();
+    let mut order = Vec::with_capacity(model.len());
+    while let Some(Reverse((_, variable))) = ready.pop() {
+        order.push(variable);
+        for &child in model.children(variable) {
+            waiting[child] -= 1;
+            ready.extend((waiting[child] == 0).then(|| entry(child)));
+        }
+    }
+    order
+}
+
+/// Whether an observed tree has a branch without noise that follows an unknown number. A chain would never hit the
+/// value there, and so would leave that branch out. That is right only if another branch is just that value.
+fn has_tied_branch(model: &Model, variable: VarId, value: f64, roles: &[Role]) -> bool {
+    let law = model.law(variable);
+    let exact = law.leaves().into_iter().filter(|leaf| leaf.is_deterministic());
+    let is_unknown = |parent: VarId| {
+        *model.domain(parent) == Domain::Continuous && !matches!(roles[parent], Role::Fixed | Role::Observed)
+    };
+    let is_value = |leaf: &Law| leaf.linear().is_some_and(|law| law.terms.is_empty() && law.intercept == value);
+    matches!(law, Law::Branch { .. })
+        && exact.clone().any(|leaf| leaf.parents().into_iter().any(is_unknown))
+        && !exact.clone().any(is_value)
 }
 
 /// If `variable` is an observed sum without noise, its last unknown parent in terms of the others.

@@ -13,7 +13,7 @@ use super::network::{Network, Role, Site};
 use super::score::Score;
 use super::{NonlinearError, OutOfDomain, Scratch};
 use crate::error::Result;
-use crate::model::{Law, VarId};
+use crate::model::{Domain, VarId};
 use crate::numeric::local::{Local, pick};
 use crate::numeric::random::{Stream, stream};
 use crate::sampling::{Chain, Kernel, Picks, unshared};
@@ -25,6 +25,9 @@ const SHRINKS: usize = 300;
 /// A start is spread this many times wider than the prior, and wider with each failed attempt.
 const SPREAD: f64 = 2.0;
 const ATTEMPTS: i32 = 60;
+/// If those fail, forward draws of up to this many values in all look for a possible state.
+const SEARCHED_VALUES: usize = 5_000_000;
+const SEARCHES_PER_LOOK: usize = 100;
 const SETTLING_SWEEPS: usize = 20;
 /// The short runs that look for modes, and the sweeps for which each is watched after it has settled.
 const SCOUTS: u64 = 24;
@@ -52,7 +55,7 @@ impl Kernel for Network {
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
         // They do not depend on the seed, so all chains share them.
         let leaps = self.leaps.get_or_init(|| {
-            let scouts = (0..SCOUTS).filter(|_| self.sites.len() > 1);
+            let scouts = (0..SCOUTS).filter(|_| !self.sites.is_empty());
             let runs = scouts.filter_map(|scout| Posterior::new(self, &[], stream(0, scout)).scout(scout));
             leaps::between(self, &runs.collect::<Vec<_>>())
         });
@@ -63,6 +66,13 @@ impl Kernel for Network {
             posterior.disperse(side * SPREAD * 1.1_f64.powi(attempt), &mut offsets);
             (0..SETTLING_SWEEPS).for_each(|_| posterior.settle(0));
             if posterior.fault().is_none() {
+                break;
+            }
+        }
+        // Evidence that only a narrow region meets gives short steps nothing to follow.
+        let mut searches = 0..SEARCHED_VALUES / self.relevant.len().max(1) / SEARCHES_PER_LOOK;
+        while !self.sites.is_empty() && posterior.fault().is_some() && searches.next().is_some() {
+            if (0..SEARCHES_PER_LOOK).try_for_each(|_| posterior.propose_whole()).is_err() {
                 break;
             }
         }
@@ -353,9 +363,13 @@ impl<'a> Posterior<'a> {
             || network.relevant.iter().rev().copied().filter(|&at| matches!(network.roles[at], Role::Observed));
         let first = *faulty.first()?;
         let blamed = observed().find(|at| faulty.contains(at)).or_else(|| observed().next()).unwrap_or(first);
-        let (law, name) = (network.laws.model().law(blamed), network.laws.model().name(blamed).clone());
-        let is_curve = matches!(law, Law::Normal { noise: 0.0, .. });
-        Some(undefined.unwrap_or(if is_curve {
+        let (model, name) = (network.laws.model(), network.laws.model().name(blamed).clone());
+        let is_unknown = |&parent: &VarId| {
+            *model.domain(parent) == Domain::Continuous
+                && !matches!(network.roles[parent], Role::Fixed | Role::Observed)
+        };
+        let is_tied = model.law(blamed).is_deterministic() && model.parents(blamed).iter().any(is_unknown);
+        Some(undefined.unwrap_or(if is_tied {
             NonlinearError::Unsolved(name)
         } else {
             NonlinearError::Impossible(name)

@@ -136,7 +136,10 @@ fn workbooks_are_read_by_sheet() {
 #[test]
 fn a_last_row_is_skipped_only_if_it_sums_up_the_others() {
     let people = "name,x,y\nAda,1,10\nBo,2,30\nCy,4,20\nDi,3,50\nEd,5,40\n";
-    for (last, rows) in [(",15,150", 5.0), (",15,15", 6.0), ("Max,6,60", 6.0), ("Max,6,60\nMean,3.5,35", 6.0)] {
+    let skipped =
+        [",15,150", "Total (n=5),15,150\nSource: the clinic,,", "N,5,5\nMean,3,30\nStd. Dev.,1.6,15.8", "Avg,3.0,30"];
+    let kept = [",15,15", "Max,6,60", "Total,6,60", "mean,4,9", "Max,6,60\nMean,3.5,35"];
+    for (last, rows) in skipped.map(|last| (last, 5.0)).into_iter().chain(kept.map(|last| (last, 6.0))) {
         let gbn = Gbn::new().file("t.csv", format!("{people}{last}"));
         assert_eq!(gbn.last("describe \"t.csv\"").value("rows"), rows, "{last}");
     }
@@ -150,4 +153,34 @@ fn a_stated_separator_wins() {
         let answer = gbn.last(&format!("data D = \"t.csv\" separator={option}\ndescribe D"));
         assert_eq!(answer.cell("columns", &["x"], "mean"), 3.0);
     }
+}
+
+#[test]
+fn a_large_file_sorted_by_a_level_called_average_keeps_every_row() {
+    let rows = ["low", "average"].iter().flat_map(|size| (0..100_000).map(move |x| format!("{size},{x}\n")));
+    let gbn = Gbn::new().file("t.csv", format!("size,x\n{}", rows.collect::<String>()));
+    assert_eq!(gbn.last("describe \"t.csv\"").value("rows"), 200_000.0);
+}
+
+#[test]
+fn details_above_the_names_are_skipped_and_a_first_row_of_data_is_not() {
+    let gbn = Gbn::new().file("t.csv", "Study A,,\nDate,2024-01-01,\nN,3,\n,,\nk,x,y\n1,2,3\n2,4,5\n4,9,1\n");
+    assert_eq!(gbn.last("describe \"t.csv\"").texts("columns", "variable"), ["k", "x", "y"]);
+    gbn.write("t.csv", format!("sex,age\nf,unknown\n{}", "f,30\nm,41\n".repeat(5)));
+    gbn.error("describe \"t.csv\"").mentions("`unknown`");
+}
+
+#[test]
+fn a_papers_table_of_correlations_is_scaled_by_its_sds_and_never_taken_for_rows() {
+    let gbn = Gbn::new().file("c.csv", ",a,b\na,1,0.5\nb,0.5,1\nmean,1,10\nsd,2,12\n");
+    let model = "a <- linear(); b <- linear(a)\n";
+    let answer = gbn.last(&format!("{model}data C = \"c.csv\" covariance=true n=50\nfit C"));
+    close(answer.cell("coefficients", &["b", "a"], "estimate"), 0.5 * 12.0 / 2.0, 1e-12);
+    gbn.error(&format!("{model}fit \"c.csv\"")).mentions("covariance=true");
+}
+
+#[test]
+fn a_workbook_is_read_from_a_visible_sheet_with_its_merged_cells_filled() {
+    let answer = Gbn::new().last(&format!("describe \"{}\"", fixture("merged.xlsx").display()));
+    assert_eq!((answer.value("rows"), answer.cell("columns", &["group"], "missing")), (10.0, 0.0));
 }

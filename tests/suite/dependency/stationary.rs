@@ -230,3 +230,14 @@ fn scans_takes_an_order_and_a_way_of_sharing() {
         assert!((plain - chosen).abs() > 1e-3);
     }
 }
+
+#[test]
+fn a_variable_that_swings_far_beyond_its_noise_keeps_its_digits() {
+    // Each conditional reads only the one before it, so in every scan var(next) = coef²·var + noise.
+    let model = "kind gdn; A ~ var 8e5; B <- 7e5*A ~ var 8e-8; C <- 6e3*B ~ var 9e-4; D ~ var 1e-6";
+    for scan in ["random", "shuffle"] {
+        let sds = last(&format!("{model}; stationary scan={scan}")).column("marginals", "sd");
+        let a = 8e5_f64.sqrt();
+        sds.into_iter().zip([a, 7e5 * a, 42e8 * a, 1e-3]).for_each(|(sd, expected)| close(sd, expected, 1e-9));
+    }
+}

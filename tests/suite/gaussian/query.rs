@@ -125,3 +125,14 @@ fn every_table_of_marginals_takes_a_level() {
         close(answer.cell("marginals", &["B"], "upper"), 2.0 * 0.674_489_750_196_081_7, 1e-12);
     }
 }
+
+#[test]
+fn a_tiny_term_of_a_long_observed_sum_keeps_its_digits() {
+    let terms: String = (1..=40).map(|i| format!(" + 1e4*X{i}")).collect();
+    let roots: String = (1..=40).map(|i| format!("X{i} ~ var 1e8\n")).collect();
+    let answer = last(&format!("X0 ~ var 1e-8\n{roots}S <- 1e-4*X0{terms} ~ var 1\nquery given S=6e8"));
+    close(answer.cell("marginals", &["X0"], "sd"), 1e-4, 1e-12);
+    let mean_in_sds = answer.cell("marginals", &["X0"], "mean") / 1e-4;
+    assert!(mean_in_sds.abs() < 1e-12, "{mean_in_sds}");
+    close(answer.cell("marginals", &["X7"], "mean"), 6e8 / 40e4, 1e-12);
+}

@@ -54,7 +54,10 @@ fn reference_is_current() {
     if std::env::var_os("GBN_BLESS").is_some() {
         std::fs::write(&path, manual::reference()).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == manual::reference(), "run `GBN_BLESS=1 cargo test --release reference`");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == manual::reference(),
+        "run `GBN_BLESS=1 cargo test --release reference`"
+    );
 }
 
 #[test]

@@ -98,12 +98,35 @@ fn modes_that_differ_in_several_tied_variables_get_their_shares() {
 #[test]
 fn evidence_on_a_curve_without_noise_is_not_just_called_impossible() {
     error("X ~ var 1; Y <- exp(X) ~ var 0; query given Y=2").mentions("solved exactly");
+    error("C ~ logistic; X ~ var 1; Y <- if C then X ~ var 0 else X ~ var 1; query given Y=2")
+        .mentions("solved exactly");
+}
+
+#[test]
+fn an_observed_sum_is_solved_in_any_order_of_definition() {
+    let answer = last("X ~ var 1; C ~ logistic; Y <- X + 2*C ~ var 0; query given Y=0.5");
+    assert_mean(&answer, "C", sigmoid(-1.0));
+}
+
+#[test]
+fn evidence_that_only_a_narrow_region_meets_is_found() {
+    let inside = |x: f64| f64::from(x > 3.0 && x < 3.05);
+    let answer = last("X ~ var 1; B <- (X > 3 and X < 3.05) ~ var 0; gibbs X given B=1");
+    assert_mean(&answer, "X", expect(|x| x * inside(x)) / expect(inside));
+}
+
+#[test]
+fn the_parents_of_an_observed_count_trade_places() {
+    let answer =
+        last("A <- -6 ~ logistic; B <- -5 ~ logistic; C <- -7 ~ logistic; S <- A + B + C ~ sd 0.05; gibbs given S=1");
+    assert_mean(&answer, "A", 1.0 / (1.0 + 1_f64.exp() + (-1_f64).exp()));
 }
 
 #[test]
 fn modes_that_the_chains_cannot_leave_show_as_unconverged() {
     for seed in 1..=4 {
-        let answer = last(&format!("X ~ var 1; Y <- (X - 0.01)^2 ~ sd 1e-6; gibbs n=300 seed={seed} given Y=9"));
+        let answer =
+            last(&format!("kind gdn; X <- 9*tanh(Y) ~ var 1; Y <- 9*tanh(X) ~ var 1; gibbs n=300 seed={seed}"));
         assert!(answer.value("rhat") > 1.5);
     }
 }

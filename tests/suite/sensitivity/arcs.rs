@@ -98,3 +98,13 @@ fn an_arc_between_observed_variables_costs_nothing_however_small_its_noise() {
     let answer = last("A ~ var 2; B <- 1.5*A ~ var 1e-14; Z ~ var 1; sensitivity arcs given A=1.3, B=1.95");
     assert_eq!(answer.column("arcs", "kl"), [0.0]);
 }
+
+#[test]
+fn a_split_at_a_parents_mean_does_not_depend_on_the_seed() {
+    for seed in 1..=6 {
+        let answer =
+            last(&format!("X ~ var 1; Y <- if X > 0 then 5 ~ var 1 else 0 ~ var 4; sensitivity arcs seed={seed}"));
+        // Half the time N(5, 1) is replaced by N(0, 4).
+        close(answer.column("arcs", "kl")[0], 0.25 * (4_f64.ln() + 26.0 / 4.0 - 1.0), 0.02);
+    }
+}
