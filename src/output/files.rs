@@ -111,6 +111,10 @@ impl Files {
     /// Puts the content in place, in one step.
     pub fn commit(&mut self, staged: Staged, overwrite: bool) -> Result<()> {
         self.check(&staged, overwrite)?;
+        if overwrite && self.would_lose(&staged) {
+            // Some disks report being full only now, and a power cut could otherwise take both versions.
+            staged.content.as_file().sync_all().map_err(|cause| cannot_write(&staged.path, &cause))?;
+        }
         let Staged { path, target, content } = staged;
         let placed =
             if overwrite || target.exists() { content.persist(&target) } else { content.persist_noclobber(&target) };

@@ -184,7 +184,12 @@ impl<'a> Runner<'a> {
     pub fn traces(&mut self, n: usize, thin: usize) -> Result<Vec<Trace>> {
         self.reserve_draws(n)?;
         let traces: Vec<Trace> = self.round("sampling", n, thin)?;
-        let is_finite = |quantity| traces.iter().all(|trace| trace.of(quantity).iter().all(|x| x.is_finite()));
+        // A variance needs the squares of the draws' distances to be numbers too.
+        let is_finite = |quantity| {
+            let mut draws = traces.iter().flat_map(|trace| trace.of(quantity)).peekable();
+            let first = draws.peek().map_or(0.0, |first| **first);
+            draws.map(|x| (x - first).powi(2)).sum::<f64>().is_finite()
+        };
         match (0..self.probe.width()).find(|&quantity| !is_finite(quantity)) {
             Some(quantity) => Err(self.not_finite(quantity).into()),
             None => Ok(traces),

@@ -91,7 +91,7 @@ impl Layout {
             let help = "put a row of names above the data; if these are the names, give `data` the option `skip=0`";
             return Err(DataError::line(path, line_of(names.start), "the columns have no names", help));
         }
-        let mut notes = Vec::from_iter(source.note.clone());
+        let mut notes = source.notes.clone();
         if header > 0 {
             notes.push(format!(
                 "the column names are on line {}; what stands above them was skipped",

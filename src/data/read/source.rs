@@ -16,8 +16,8 @@ pub struct Source<'a> {
     held: Option<Arc<[u8]>>,
     /// The size in bytes before decoding.
     pub size: u64,
-    /// Which sheet was taken.
-    pub note: Option<String>,
+    /// How a workbook was read.
+    pub notes: Vec<String>,
 }
 
 impl<'a> Source<'a> {
@@ -25,10 +25,10 @@ impl<'a> Source<'a> {
     pub fn open(path: &'a Path, sheet: Option<&str>, piped: &OnceLock<Arc<[u8]>>) -> Result<Self, DataError> {
         let failed = |error| DataError::io(path, &error);
         let metadata = path.metadata().map_err(failed)?;
-        let mut note = None;
+        let mut notes = Vec::new();
         let held = if workbook::is_workbook(path) {
-            let (text, choice) = workbook::sheet_as_text(path, sheet)?;
-            note = choice;
+            let (text, remarks) = workbook::sheet_as_text(path, sheet)?;
+            notes = remarks;
             Some(text.into())
         } else if sheet.is_some() {
             return Err(DataError::file(path, "has no sheets", "`sheet=` is for workbooks, such as `.xlsx` files"));
@@ -42,7 +42,7 @@ impl<'a> Source<'a> {
             piped.get().cloned()
         };
         let size = held.as_ref().map_or(metadata.len(), |bytes| bytes.len() as u64);
-        Ok(Self { path, held, size, note })
+        Ok(Self { path, held, size, notes })
     }
 
     pub fn path(&self) -> &'a Path {

@@ -54,13 +54,13 @@ impl Tail<'_> {
             let (above, below) = self.rows.split_at(start);
             if start < footer { self.is_bare_sum(&below[0], above) } else { self.sums_up(below, above) }
         });
-        let doubtful = self.rows[footer..].iter().find(|row| self.has(row, &LABELS[..5]));
+        let doubtful = self.rows[footer..].iter().find(|row| self.has(row, &LABELS) && self.is_unique(row));
         match (start.map(|start| count - start), doubtful) {
             (Some(1), _) => (1, Some("the last row sums up the others, and was skipped".into())),
             (Some(rows), _) => (rows, Some(format!("the last {rows} rows sum up the others, and were skipped"))),
             (None, Some(row)) => {
                 let label = self.text(row.start);
-                (0, Some(format!("the row `{label}` is read as data, since it does not hold the sums of the others")))
+                (0, Some(format!("the row `{label}` is read as data, since its numbers do not sum up the others")))
             }
             (None, None) => (0, None),
         }
@@ -99,8 +99,11 @@ impl Tail<'_> {
         if self.is_whole && !is_among_numbers {
             return main.any(|row| self.holds(row, above, 1, |column| vec![sum(column), mean(column), median(column)]));
         }
-        let is_unique = |row: &Row| self.rows.iter().filter(|other| self.label(other) == self.label(row)).count() == 1;
-        main.clone().next().is_some() && main.all(is_unique)
+        main.clone().next().is_some() && main.all(|row| self.is_unique(row))
+    }
+
+    fn is_unique(&self, row: &Row) -> bool {
+        self.rows.iter().filter(|other| self.label(other) == self.label(row)).count() == 1
     }
 
     fn is_bare_sum(&self, row: &Row, above: &[Row]) -> bool {

@@ -13,7 +13,7 @@ use crate::suggest;
 /// The most numbers that a cover sheet is expected to hold.
 const COVER_NUMBERS: usize = 8;
 
-/// The row, column and content of each cell that has any, row by row.
+/// The row, column and content of each cell that has any, row by row. A formula with no result is kept, as empty.
 type Cells = Vec<(usize, usize, Data)>;
 
 pub fn is_workbook(path: &Path) -> bool {
@@ -21,8 +21,8 @@ pub fn is_workbook(path: &Path) -> bool {
     ["xlsx", "xlsm", "xls", "ods"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
-/// The sheet with this name or number, or else the first that holds a table, with a note if there was a choice.
-pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Option<String>), DataError> {
+/// The sheet with this name or number, or else the first that holds a table, and notes on how it was read.
+pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Vec<String>), DataError> {
     let broken = |error: calamine::Error| {
         DataError::file(path, format!("is not a readable workbook: {error}"), "save it again as `.xlsx` or CSV")
     };
@@ -39,7 +39,8 @@ pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Optio
             )
         };
         let name = by_name.or_else(by_number).ok_or_else(absent)?;
-        return Ok((text(&cells(&mut workbook, name).map_err(broken)?)?, None));
+        let cells = cells(&mut workbook, name).map_err(broken)?;
+        return Ok((text(&cells)?, uncalculated(&cells).into_iter().collect()));
     }
     // A cover sheet has words but few numbers; if no sheet has more, the fullest is taken.
     let visible = workbook.sheets_metadata().iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
@@ -56,7 +57,17 @@ pub fn sheet_as_text(path: &Path, sheet: Option<&str>) -> Result<(Vec<u8>, Optio
         }
     }
     let note = |name| format!("read the sheet `{name}` of {}; `data … sheet=` picks another", suggest::names(&names));
-    Ok((text(&best.0)?, best.1.filter(|_| names.len() > 1).map(note)))
+    let choice = best.1.filter(|_| names.len() > 1).map(note);
+    Ok((text(&best.0)?, choice.into_iter().chain(uncalculated(&best.0)).collect()))
+}
+
+/// Programs that write workbooks may save a formula without working it out.
+fn uncalculated(cells: &Cells) -> Option<String> {
+    let mut formulas = cells.iter().filter(|cell| cell.2 == Data::Empty);
+    let (row, count) = (formulas.next()?.0 + 1, suggest::count(1 + formulas.count(), "formula"));
+    Some(format!(
+        "read {count} with no saved result as missing, from row {row}; to calculate the workbook, save it in a spreadsheet"
+    ))
 }
 
 fn cells(workbook: &mut Sheets<BufReader<File>>, name: &str) -> Result<Cells, calamine::Error> {
@@ -67,9 +78,11 @@ fn cells(workbook: &mut Sheets<BufReader<File>>, name: &str) -> Result<Cells, ca
             Err(calamine::XlsxError::NotAWorksheet(_)) => return Ok(cells),
             reader => reader?,
         };
-        while let Some(cell) = reader.next_cell()? {
-            let ((row, column), content) = (cell.get_position(), Data::from(cell.get_value().clone()));
-            cells.extend((content != Data::Empty).then_some((row as usize, column as usize, content)));
+        while let Some(cell) = reader.next_cell_with_formula_metadata()? {
+            let ((row, column), content) = (cell.pos, Data::from(cell.value));
+            if content != Data::Empty || cell.formula.is_some() {
+                cells.push((row as usize, column as usize, content));
+            }
         }
         cells.sort_by_key(|cell| (cell.0, cell.1));
         drop(reader);

@@ -184,3 +184,10 @@ fn a_workbook_is_read_from_a_visible_sheet_with_its_merged_cells_filled() {
     let answer = Gbn::new().last(&format!("describe \"{}\"", fixture("merged.xlsx").display()));
     assert_eq!((answer.value("rows"), answer.cell("columns", &["group"], "missing")), (10.0, 0.0));
 }
+
+#[test]
+fn a_formula_without_a_result_is_a_missing_cell_with_a_note() {
+    let answer = Gbn::new().last(&format!("describe \"{}\"", fixture("uncalculated.xlsx").display()));
+    assert_eq!(answer.cell("columns", &["x"], "missing"), 2.0);
+    assert!(answer.notes().contains("2 formulas with no saved result as missing, from row 4"), "{}", answer.notes());
+}

@@ -94,3 +94,9 @@ fn figures_show_the_chains() {
     assert!(gbn.read("a.svg").contains("chain 4") && gbn.read("b.svg").contains("chain 4"));
     assert!(gbn.read("c.svg").contains("mean ± sd"));
 }
+
+#[test]
+fn a_chain_whose_variance_overflows_is_stopped() {
+    let explosive = "kind gdn; X <- 1e10*Y ~ var 1; Y <- 1e10*X + tanh(X) ~ var 1";
+    error(&format!("{explosive}\ngibbs scan=fixed n=10 burn=0")).mentions("overflowed");
+}
