@@ -110,6 +110,14 @@ impl Files {
 
     /// Puts the content in place, in one step.
     pub fn commit(&mut self, staged: Staged, overwrite: bool) -> Result<()> {
+        // Renaming over a file makes some systems write it out at once, which would double a small script's time.
+        if staged.is_already_there().unwrap_or(false)
+            && let Ok(same) = File::options().write(true).open(&staged.target)
+            && same.set_modified(SystemTime::now()).is_ok()
+        {
+            self.written.extend(same.metadata().map(|metadata| (staged.target, stamp(&metadata))));
+            return Ok(());
+        }
         self.check(&staged, overwrite)?;
         if overwrite && self.would_lose(&staged) {
             // Some disks report being full only now, and a power cut could otherwise take both versions.

@@ -67,7 +67,7 @@ impl Chain for Mixing<'_> {
         let (order, state) = (&orders[self.latest], &mut self.states[self.latest]);
         // Even at rate 0, the start can take a sweep per update to pass out of the state.
         let warm_up = if state.is_none() { WARM_UP * order.sweeps_per_draw + order.picks.len() } else { 0 };
-        let state = state.get_or_insert_with(|| unshared(updates.scattered::<1>(&mut self.normals).into_flattened()));
+        let state = state.get_or_insert_with(|| unshared(updates.scattered(&mut self.normals)));
         (0..warm_up + order.sweeps_per_draw).for_each(|_| updates.apply(&order.picks, &mut self.normals, state));
         Ok(())
     }

@@ -52,7 +52,7 @@ pub fn for_gdn(
         return Ok(Sampler { ensemble: Some(ensemble), ..Sampler::new(kernel) });
     }
     let convergence = schedule.check(model, watch)?;
-    let lay_out = if model.len() <= u16::MAX.into() { lay_out::<u16> } else { lay_out::<u32> };
+    let lay_out = if 2 * model.len() <= u16::MAX.into() { lay_out::<u16> } else { lay_out::<u32> };
     Ok(Sampler { convergence, ..Sampler::new(lay_out(schedule, model.len())) })
 }
 
@@ -60,7 +60,7 @@ pub fn for_gdn(
 fn lay_out<P: Place>(schedule: Schedule, variables: usize) -> Box<dyn Kernel> {
     let long = schedule.updates.iter().filter(|update| update.terms.len() > 4).count();
     match schedule.options.scan {
-        Scan::Fixed => Box::new(FixedScan::<P>(Updates::new(schedule, variables))),
+        Scan::Fixed => Box::new(FixedScan::<P>::new(schedule, variables)),
         _ if 4 * long > schedule.updates.len() => Box::new(Updates::<P, 10>::new(schedule, variables)),
         _ => Box::new(Updates::<P, 4>::new(schedule, variables)),
     }

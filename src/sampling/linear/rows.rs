@@ -8,23 +8,23 @@ use fearless_simd::{f64x2, f64x4, prelude::*};
 
 use crate::dependency::Schedule;
 
-/// A variable's place in a state.
+/// A place in a state: a variable, times the number of chains whose values lie side by side.
 pub trait Place: Copy + Send + Sync + 'static {
-    /// The place of a variable.
-    fn of(variable: usize) -> Self;
+    /// The place with this index.
+    fn of(index: usize) -> Self;
 
-    /// The variable at this place.
+    /// Its index.
     fn index(self) -> usize;
 
-    /// The length of a state that holds this many variables, and then at least one 0.
-    fn state_len(variables: usize) -> usize;
+    /// The length of a state that holds this many values, and then at least two 0s.
+    fn state_len(values: usize) -> usize;
 }
 
-/// For up to 65,535 variables. The state spans every `u16`, so no place needs a bounds check; the pages
+/// For up to 32,767 variables. The state spans every `u16`, so no place needs a bounds check; the pages
 /// beyond the variables are never touched.
 impl Place for u16 {
-    fn of(variable: usize) -> Self {
-        variable as Self
+    fn of(index: usize) -> Self {
+        index as Self
     }
 
     #[inline(always)]
@@ -34,13 +34,13 @@ impl Place for u16 {
 
     #[inline(always)]
     fn state_len(_: usize) -> usize {
-        1 << 16
+        (1 << 16) + 1
     }
 }
 
 impl Place for u32 {
-    fn of(variable: usize) -> Self {
-        variable as Self
+    fn of(index: usize) -> Self {
+        index as Self
     }
 
     #[inline(always)]
@@ -49,8 +49,8 @@ impl Place for u32 {
     }
 
     #[inline(always)]
-    fn state_len(variables: usize) -> usize {
-        variables + 1
+    fn state_len(values: usize) -> usize {
+        values + 2
     }
 }
 
@@ -82,17 +82,19 @@ struct Link<P> {
 
 const END: u32 = u32::MAX;
 
-/// A schedule's updates, over a state that is indexed by variable.
+/// A schedule's updates, over the state of one chain or of two.
 pub struct Rows<P, const W: usize> {
     rows: Vec<Row<P, W>>,
     further: Vec<Link<P>>,
-    variables: usize,
+    /// The variables times the chains.
+    values: usize,
 }
 
 impl<P: Place, const W: usize> Rows<P, W> {
-    /// Lays out the updates for a model with this many variables.
-    pub fn new(schedule: &Schedule, variables: usize) -> Self {
-        let mut further = Vec::new();
+    /// Lays out the updates for a model with this many variables, and this many chains abreast.
+    pub fn new(schedule: &Schedule, variables: usize, abreast: usize) -> Self {
+        let (mut further, values) = (Vec::new(), abreast * variables);
+        let place_of = Vec::from_iter(schedule.free.iter().map(|variable| abreast * variable));
         let rows = schedule.updates.iter().map(|update| {
             // The sum can start sooner if the values that a fixed scan has only just drawn come last.
             let mut terms = update.terms.clone();
@@ -100,17 +102,17 @@ impl<P: Place, const W: usize> Rows<P, W> {
             let (first, rest) = terms.split_at(W.min(terms.len()));
             let start = if rest.is_empty() { END } else { further.len() as u32 };
             for (at, pair) in rest.chunks(2).enumerate() {
-                let Terms { coefs, places } = Terms::padded(pair, &schedule.free, variables);
+                let Terms { coefs, places } = Terms::padded(pair, &place_of, values);
                 further.push(Link { coefs, places, is_last: 2 * at + 2 >= rest.len() });
             }
             Row {
-                first: Terms::padded(first, &schedule.free, variables),
+                first: Terms::padded(first, &place_of, values),
                 intercept_and_sd: [update.intercept, update.noise.sqrt()],
-                place: P::of(schedule.free[update.slot]),
+                place: P::of(place_of[update.slot]),
                 further: start,
             }
         });
-        Self { rows: rows.collect(), further, variables }
+        Self { rows: rows.collect(), further, values }
     }
 
     /// The number of updates.
@@ -120,17 +122,18 @@ impl<P: Place, const W: usize> Rows<P, W> {
 
     /// Makes consecutive updates of two chains from the `first`, one for each entry of `normals`.
     #[inline(always)]
-    pub fn update_in_order<S: Simd>(&self, simd: S, first: usize, normals: &[[f64; 2]], state: &mut [[f64; 2]]) {
-        let (further, state) = (&self.further[..], &mut state[..P::state_len(self.variables)]);
+    pub fn update_in_order<S: Simd>(&self, simd: S, first: usize, normals: &[[f64; 2]], state: &mut [f64]) {
+        let (further, state) = (&self.further[..], &mut state[..P::state_len(self.values)]);
         for (row, &z) in self.rows[first..].iter().zip(normals) {
-            state[row.place.index()] = row.draw_pair(simd, further, z, state);
+            let pair = row.draw_pair(simd, further, z, state);
+            state[row.place.index()..][..2].copy_from_slice(&pair);
         }
     }
 
     /// Makes the picked updates, one for each of `normals`, of which there is at least one.
     #[inline(always)]
     pub fn update_picked<S: Simd>(&self, simd: S, picks: &[u32], normals: &[f64], state: &mut [f64]) {
-        let (rows, further, state) = (&self.rows[..], &self.further[..], &mut state[..P::state_len(self.variables)]);
+        let (rows, further, state) = (&self.rows[..], &self.further[..], &mut state[..P::state_len(self.values)]);
         // Loads wait to learn where earlier stores go, so each place is read two updates ahead.
         let fetch = |at: usize| {
             let row = &rows[picks[at.min(picks.len() - 1)] as usize];
@@ -149,37 +152,46 @@ impl<P: Place, const W: usize> Row<P, W> {
     #[inline(always)]
     fn draw<S: Simd>(&self, simd: S, further: &[Link<P>], z: f64, state: &[f64]) -> f64 {
         let own = f64x2::load_array(simd, self.intercept_and_sd) * f64x2::load_array(simd, [1.0, z]);
-        let mut sum = self.first.add_to(own, state);
-        for &Link { coefs, places, is_last } in further.get(self.further as usize..).unwrap_or_default() {
-            sum = Terms { coefs, places }.add_to(sum, state);
-            if is_last {
+        let (mut sum, mut at) = (self.first.add_to(own, state), self.further as usize);
+        while let Some(link) = further.get(at) {
+            sum = link.terms().add_to(sum, state);
+            if link.is_last {
                 break;
             }
+            at += 1;
         }
         sum.reduce_sum()
     }
 
     #[inline(always)]
-    fn draw_pair<S: Simd>(&self, simd: S, further: &[Link<P>], z: [f64; 2], state: &[[f64; 2]]) -> [f64; 2] {
+    fn draw_pair<S: Simd>(&self, simd: S, further: &[Link<P>], z: [f64; 2], state: &[f64]) -> [f64; 2] {
         let own = doubled(simd, self.intercept_and_sd) * joined(simd, [1.0; 2], z);
-        let mut sum = self.first.add_to_pair(own, state);
-        for &Link { coefs, places, is_last } in further.get(self.further as usize..).unwrap_or_default() {
-            sum = Terms { coefs, places }.add_to_pair(sum, state);
-            if is_last {
+        let (mut sum, mut at) = (self.first.add_to_pair(own, state), self.further as usize);
+        while let Some(link) = further.get(at) {
+            sum = link.terms().add_to_pair(sum, state);
+            if link.is_last {
                 break;
             }
+            at += 1;
         }
         let (even, odd) = sum.split();
         (even + odd).to_array()
     }
 }
 
+impl<P: Place> Link<P> {
+    #[inline(always)]
+    fn terms(&self) -> Terms<P, 2> {
+        Terms { coefs: self.coefs, places: self.places }
+    }
+}
+
 impl<P: Place, const N: usize> Terms<P, N> {
     /// Padding reads `zero`, a place that is never written, and so waits for no earlier update.
-    fn padded(terms: &[(usize, f64)], variable_of: &[usize], zero: usize) -> Self {
+    fn padded(terms: &[(usize, f64)], place_of: &[usize], zero: usize) -> Self {
         let mut padded = Self { coefs: [0.0; N], places: [P::of(zero); N] };
         for (k, &(slot, coef)) in terms.iter().enumerate() {
-            (padded.places[k], padded.coefs[k]) = (P::of(variable_of[slot]), coef);
+            (padded.places[k], padded.coefs[k]) = (P::of(place_of[slot]), coef);
         }
         padded
     }
@@ -196,9 +208,11 @@ impl<P: Place, const N: usize> Terms<P, N> {
 
     /// The same for two chains, with two lanes for the even terms and two for the odd.
     #[inline(always)]
-    fn add_to_pair<S: Simd>(&self, mut sum: f64x4<S>, state: &[[f64; 2]]) -> f64x4<S> {
+    fn add_to_pair<S: Simd>(&self, mut sum: f64x4<S>, state: &[f64]) -> f64x4<S> {
         for (&coefs, [a, b]) in self.coefs.as_chunks().0.iter().zip(self.places.as_chunks().0) {
-            sum = doubled(sum.simd, coefs).mul_add(joined(sum.simd, state[a.index()], state[b.index()]), sum);
+            let (a, b) = (&state[a.index()..][..2], &state[b.index()..][..2]);
+            let values = f64x2::from_slice(sum.simd, a).combine(f64x2::from_slice(sum.simd, b));
+            sum = doubled(sum.simd, coefs).mul_add(values, sum);
         }
         sum
     }

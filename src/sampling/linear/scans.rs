@@ -14,22 +14,28 @@ pub struct Updates<P, const W: usize> {
     schedule: Schedule,
     rows: Rows<P, W>,
     variables: usize,
+    abreast: usize,
 }
 
 impl<P: Place, const W: usize> Updates<P, W> {
     /// Compiles the schedule of a model with this many variables.
     pub fn new(schedule: Schedule, variables: usize) -> Self {
-        Self { rows: Rows::new(&schedule, variables), schedule, variables }
+        Self::side_by_side(schedule, variables, 1)
     }
 
-    /// A state of `L` chains with the evidence in place, and the rest scattered.
-    pub fn scattered<const L: usize>(&self, normals: &mut Normals) -> Vec<[f64; L]> {
-        let mut state = vec![[0.0; L]; P::state_len(self.variables)];
+    fn side_by_side(schedule: Schedule, variables: usize, abreast: usize) -> Self {
+        Self { rows: Rows::new(&schedule, variables, abreast), schedule, variables, abreast }
+    }
+
+    /// A state with the evidence in place, and the rest scattered.
+    pub fn scattered(&self, normals: &mut Normals) -> Vec<f64> {
+        let mut state = vec![0.0; P::state_len(self.abreast * self.variables)];
+        let places = |variable: usize| self.abreast * variable..self.abreast * (variable + 1);
         for update in &self.schedule.updates {
-            let scatter = |()| update.intercept + SPREAD * update.noise.sqrt() * normals.draw();
-            state[self.schedule.free[update.slot]] = [(); L].map(scatter);
+            let scatter = || update.intercept + SPREAD * update.noise.sqrt() * normals.draw();
+            state[places(self.schedule.free[update.slot])].fill_with(scatter);
         }
-        self.schedule.evidence.iter().for_each(|&(variable, value)| state[variable] = [value; L]);
+        self.schedule.evidence.iter().for_each(|&(variable, value)| state[places(variable)].fill(value));
         state
     }
 
@@ -47,7 +53,7 @@ impl<P: Place, const W: usize> Kernel for Updates<P, W> {
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
         let mut normals = Normals::new(seed, index);
         let picks = Picks::new(self.schedule.options.scan, self.rows.len(), seed, index);
-        let state = self.scattered::<1>(&mut normals).into_flattened();
+        let state = self.scattered(&mut normals);
         Ok(Box::new(Picking { updates: self, state, picks, normals }))
     }
 }
@@ -73,7 +79,14 @@ impl<P: Place, const W: usize> Chain for Picking<'_, P, W> {
 }
 
 /// The fixed scan. Its chains all make the same updates, so they run in pairs.
-pub struct FixedScan<P>(pub Updates<P, 4>);
+pub struct FixedScan<P>(Updates<P, 4>);
+
+impl<P: Place> FixedScan<P> {
+    /// Compiles the schedule of a model with this many variables.
+    pub fn new(schedule: Schedule, variables: usize) -> Self {
+        Self(Updates::side_by_side(schedule, variables, 2))
+    }
+}
 
 impl<P: Place> Kernel for FixedScan<P> {
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
@@ -82,14 +95,14 @@ impl<P: Place> Kernel for FixedScan<P> {
     }
 
     fn abreast(&self) -> usize {
-        2
+        self.0.abreast
     }
 }
 
 #[repr(align(128))]
 struct Pair<'a, P> {
     rows: &'a Rows<P, 4>,
-    side_by_side: Vec<[f64; 2]>,
+    side_by_side: Vec<f64>,
     /// Only ever taken in pairs.
     normals: Normals,
 }
@@ -101,7 +114,7 @@ impl<P: Place> Chain for Pair<'_, P> {
     }
 
     fn state(&self) -> &[f64] {
-        self.side_by_side.as_flattened()
+        &self.side_by_side
     }
 }
 
