@@ -1,6 +1,6 @@
 //! Quantities: `coef(A -> B)`, `mean(B)`, `prob(B > 1)`, `$kl` and their kin.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use super::{Context, Mode};
 use crate::error::{Error, Result};
@@ -47,15 +47,15 @@ pub struct Quantities<'a> {
     pub tolerance: f64,
     /// The largest Monte Carlo error among the quantities computed so far.
     pub mcse: Cell<Option<f64>>,
-    /// Whether a quantity of the joint distribution has been computed.
-    pub used_joint: Cell<bool>,
+    /// The variables whose distribution those quantities rest on.
+    pub asked: RefCell<Vec<VarId>>,
 }
 
 impl<'a> Quantities<'a> {
     /// The scope under some evidence and interventions.
     pub fn new(context: Context<'a>, question: Question<'a>) -> Self {
-        let (in_event, mcse, used_joint) = Default::default();
-        Self { context, question, in_event, subsystem: None, tolerance: 1e-6, mcse, used_joint }
+        let (in_event, mcse, asked) = Default::default();
+        Self { context, question, in_event, subsystem: None, tolerance: 1e-6, mcse, asked }
     }
 
     /// The scope with no evidence.
@@ -197,11 +197,15 @@ impl<'a> Quantities<'a> {
             Quantity::Cov(a, b) => solver.covariance(a, b, question, watch)?,
             Quantity::Cor(a, b) => solver.correlation(a, b, question, watch)?,
         };
+        match quantity {
+            Quantity::Mean(of) | Quantity::Var(of) | Quantity::Sd(of) => self.asked.borrow_mut().extend(of),
+            Quantity::Cov(a, b) | Quantity::Cor(a, b) => self.asked.borrow_mut().extend([a, b]),
+            _ => {}
+        }
         Ok(self.note(estimate))
     }
 
     fn note(&self, Estimate { value, mcse }: Estimate) -> f64 {
-        self.used_joint.set(true);
         self.mcse.set(mcse.into_iter().chain(self.mcse.get()).reduce(f64::max));
         value
     }
@@ -210,10 +214,12 @@ impl<'a> Quantities<'a> {
         let outer = self.in_event.replace(true);
         let lowered = lower::expression(event, self);
         self.in_event.set(outer);
-        match lowered? {
-            _ if self.is_checking() => Ok(STAND_IN),
-            lowered => Ok(self.note(self.solver()?.probability(&lowered, self.question, self.context.watch)?)),
+        let lowered = lowered?;
+        if self.is_checking() {
+            return Ok(STAND_IN);
         }
+        lowered.visit_variables(&mut |variable| self.asked.borrow_mut().push(variable));
+        Ok(self.note(self.solver()?.probability(&lowered, self.question, self.context.watch)?))
     }
 
     fn divergence(&self, a: &ast::Expr, b: &ast::Expr) -> Result<f64> {
@@ -332,6 +338,13 @@ impl Scope for Quantities<'_> {
                     format!("`{name}` is a variable, and has no single value"),
                 )
                 .help(format!("ask for `mean({0})`, `var({0})` or `prob({0} > 0)`", quote_name(name))));
+            }
+            ExprKind::Name(name) | ExprKind::Scaled(_, ast::Word { text: name, .. })
+                if self.in_event.get()
+                    && self.context.session.constants.contains_key(name)
+                    && self.variable(name).is_ok() =>
+            {
+                return Err(lower::two_meanings(name));
             }
             _ => return Ok(None),
         };

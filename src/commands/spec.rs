@@ -29,6 +29,8 @@ pub struct Command {
     pub random: bool,
     /// Whether it has a figure.
     pub figure: bool,
+    /// Finds the faults in a call that show without computing anything, for `gbn check`.
+    pub check: fn(&Call) -> Result<()>,
     /// Does the work.
     pub run: fn(&mut Call) -> Result<Report>,
 }
@@ -190,6 +192,7 @@ impl Command {
         effect: Effect::Reports,
         random: false,
         figure: false,
+        check: |_| Ok(()),
         run: |_| Ok(Report::default()),
     };
 

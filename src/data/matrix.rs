@@ -32,17 +32,22 @@ pub(super) fn read(table: &mut Table, watch: &Watch) -> Result<LabelledMatrix, D
     outputs.extend(table.outputs.iter().filter(|output| output.slot > 0).cloned());
     let mut frame = read_rows(table, &outputs, watch)?;
     let labels = frame.columns.remove(0);
-    if labels.missing() > 0 {
-        return Err(DataError::file(
+    let (domain, columns) = (labels.domain(), frame.names());
+    // A variable such as `NA` reads as a missing cell, and is known by the column in the same place.
+    let label = |(row, &code): (usize, &f64)| match columns.get(row) {
+        _ if !code.is_nan() => Some(domain.levels()[code as usize].clone()),
+        name => name.filter(|name| table.layout.notation.is_missing(name)).cloned(),
+    };
+    let rows = labels.values.iter().enumerate().map(label).collect::<Option<_>>().ok_or_else(|| {
+        DataError::file(
             table.source.path(),
             "has a row without a name",
             "a matrix has its row names in the first column",
-        ));
-    }
-    let domain = labels.domain();
+        )
+    })?;
     Ok(LabelledMatrix {
-        rows: labels.values.iter().map(|&code| domain.levels()[code as usize].clone()).collect(),
-        columns: frame.names(),
+        rows,
+        columns,
         values: DMatrix::from_fn(frame.rows, frame.columns.len(), |i, j| frame.columns[j].values[i]),
     })
 }

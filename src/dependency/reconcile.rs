@@ -146,7 +146,7 @@ fn join(model: &Model, studies: &[Study], population: Option<SubsystemId>, watch
     let unsettled = || DependencyError::Unsettled {
         what: "joining the subsystems",
         variables: model.names(shared.iter().copied()),
-        help: "the subsystems contradict each other on these shared variables; compare them, or sample with `shared=turns`",
+        help: "the subsystems contradict each other on these shared variables, or leave them all but collinear; compare them, or sample with `shared=turns`",
     };
     let parts = studies.iter().map(|study| Part::new(model, study, watch)).collect::<Result<Vec<_>>>()?;
     let views: Vec<View> = parts.iter().map(|part| part.view(&shared)).collect();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::exact;
 use crate::model::{Conditional, Expr, Law, Model, Op, SubsystemId, VarId};
-use crate::output::number::significant;
+use crate::numeric::digits::significant;
 use crate::syntax::{quote_name, quote_text};
 
 /// A sum goes on to a new line once a line is this long.

@@ -102,6 +102,10 @@ fn require_expressible(format: Format, model: &Model) -> Result<()> {
     if model.is_empty() {
         return Err(crate::model::ModelError::Empty.into());
     }
+    if let Some(variable) = model.variables().iter().find(|variable| variable.name.contains(char::is_control)) {
+        let what = format!("the control character in the name `{}`", variable.name);
+        return Err(cannot_hold(format, &what).help("rename the variable, or save it as `.gbn`"));
+    }
     let is_linear = |law: &Law| matches!(law, Law::Linear(_) | Law::Unfitted { family: Family::Linear, .. });
     if let Some(other) = model.conditionals().find(|conditional| !is_linear(&conditional.law)) {
         let what = format!("`{}`, which is not linear", model.name(other.variable));

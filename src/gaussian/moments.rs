@@ -73,6 +73,16 @@ impl Factor {
         }
         mirror_lower(&mut matrix);
         marginal.check_finite(|k| matrix[(k, k)])?;
+        let is_derived =
+            |node| marginal.system.noises[node] == 0.0 && marginal.system.parents.row(node).next().is_some();
+        if (0..marginal.system.len()).any(is_derived) {
+            // The terms of a constant cancel only to rounding, which would pass for a correlation.
+            for (constant, _) in marginal.variances(watch)?.iter().enumerate().filter(|(_, variance)| **variance == 0.0)
+            {
+                matrix.row_mut(constant).fill(0.0);
+                matrix.column_mut(constant).fill(0.0);
+            }
+        }
         Ok(matrix)
     }
 

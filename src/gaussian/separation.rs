@@ -1,6 +1,6 @@
 //! Independence that can be read off the graph: d-separation in a GBN, separation in a GDN.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use crate::model::{Kind, Model, VarId};
 
@@ -24,7 +24,8 @@ pub fn open_path(model: &Model, a: &[VarId], b: &[VarId], given: &[VarId]) -> Op
         let goes_up = if directed && from_parent { opens_collider[variable] } else { !is_given[variable] };
         let up = model.parents(variable).iter().filter(|_| goes_up).map(|parent| 2 * parent);
         let down = model.children(variable).iter().filter(|_| !is_given[variable]).map(|child| 2 * child + 1);
-        for next in up.chain(down) {
+        let across = if is_given[variable] { Vec::new() } else { pooled_with(model, variable) };
+        for next in up.chain(down).chain(across.into_iter().map(|other| 2 * other)) {
             if came_from[next].is_none() {
                 came_from[next] = Some(state);
                 queue.push_back(next);
@@ -32,6 +33,23 @@ pub fn open_path(model: &Model, a: &[VarId], b: &[VarId], given: &[VarId]) -> Op
         }
     }
     None
+}
+
+/// The variables that, once known, leave the rest with nothing to say about this one.
+pub fn blanket(model: &Model, variable: VarId) -> Vec<VarId> {
+    let (parents, children) = (model.parents(variable), model.children(variable));
+    let spouses = children.iter().filter(|_| model.kind() == Kind::Gbn).flat_map(|&child| model.parents(child));
+    let all: BTreeSet<VarId> =
+        parents.iter().chain(children).chain(spouses).copied().chain(pooled_with(model, variable)).collect();
+    all.into_iter().filter(|&other| other != variable).collect()
+}
+
+/// Joining subsystems can tie any two shared variables that one of them holds, with or without an arc.
+fn pooled_with(model: &Model, variable: VarId) -> Vec<VarId> {
+    let is_shared = |&variable: &VarId| model.conditionals_of(variable).len() > 1;
+    let own = model.conditionals_of(variable).iter().filter(|_| is_shared(&variable));
+    let homes = own.filter_map(|&id| model.conditional(id).subsystem);
+    homes.flat_map(|home| model.subsystems()[home].members.iter().copied()).filter(is_shared).collect()
 }
 
 fn marks(model: &Model, variables: &[VarId]) -> Vec<bool> {

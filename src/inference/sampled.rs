@@ -60,6 +60,12 @@ impl<'a> Sampled<'a> {
         self.summary(variables, Plan { basic: true, seed: self.seed, ..Plan::default() })
     }
 
+    /// The same from a set number of sweeps after as many discarded, converged or not.
+    pub fn trial(&self, variables: &[VarId], sweeps: usize) -> Result<Summary> {
+        let plan = Plan { n: Some(sweeps), burn: Some(sweeps), basic: true, seed: self.seed, ..Plan::default() };
+        self.summary(variables, plan)
+    }
+
     /// The expectations of `count` functions of the state.
     pub fn expectations(&self, count: usize, evaluate: &Evaluate) -> Result<Vec<Estimate>> {
         let run = self.run(&Functions { count, evaluate }, Plan { basic: true, ..self.plan() })?;

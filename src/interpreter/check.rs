@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Interpreter, Settings, parse};
 use crate::commands::{self, Call, Effect, Mode, Quantities, Resolved, Subject};
-use crate::error::{Error, Source};
+use crate::error::{Error, Result, Source};
 use crate::lower::{self, Script};
 use crate::model::{Domain, Family, Law, Model, Name};
 use crate::session::Change;
@@ -126,7 +126,10 @@ impl Checker {
             Err(errors) => return errors,
         };
         let is_awaited = call.paths().iter().any(|(_, path)| self.mentioned.contains(path) && !path.exists());
-        let (errors, paths) = (inspect(&call, is_awaited), call.paths());
+        let (mut errors, paths) = (inspect(&call, is_awaited), call.paths());
+        if self.known().is_none() && call.knows_options() {
+            errors.extend(suits_model(&call).err());
+        }
         let (alias, learns) = (
             call.alias().cloned(),
             call.has_data() && command.subject != Subject::Data && command.effect != Effect::Reports,
@@ -175,6 +178,11 @@ impl Checker {
             Known::Nothing
         }
     }
+}
+
+fn suits_model(call: &Call) -> Result<()> {
+    (call.command.check)(call)?;
+    if call.interventions().is_empty() { Ok(()) } else { call.solver()?.require_causal("do") }
 }
 
 /// The faults in what a command would read for itself: its data file, and its expressions.

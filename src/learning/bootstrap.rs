@@ -4,11 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::{GbnSettings, LearnError, learn_gbn};
 use crate::data::{Dataset, Frame, Observations};
-use crate::model::{Model, Name, VarId};
+use crate::model::{Law, Model, Name, VarId};
 use crate::numeric::random;
 use crate::numeric::random::derive_seed;
 use crate::numeric::{Watch, map_indices};
-use crate::regression;
+use crate::regression::{self, Settings};
 
 /// How to resample.
 #[derive(Clone, Copy, Debug)]
@@ -21,46 +21,53 @@ pub struct Resampling {
     pub seed: u64,
 }
 
-/// A statistic's values over resamples.
+/// A model estimated from all the rows, and the means to estimate it again from resamples.
 #[derive(Clone, Debug)]
-pub struct Bootstrap<T> {
+pub struct Bootstrap<'a> {
     /// The model fitted or learned on all the rows, with the ids of the one given.
     pub estimate: Model,
-    /// The statistic on each resample that could be fitted.
-    pub values: Vec<T>,
-    /// How many could not.
-    pub failed: usize,
-    /// What the user should know of the data and the resamples.
+    /// What the user should know of the data and that estimate.
     pub notes: Vec<String>,
+    model: &'a Model,
+    copies: Vec<Frame>,
+    resampling: Resampling,
 }
 
-/// Computes `statistic` on the model as refitted, or relearned, on each resample of the data.
-pub fn bootstrap<T: Send>(
-    model: &Model,
-    dataset: &Dataset,
-    Resampling { count, relearn, seed }: Resampling,
-    watch: &Watch,
-    statistic: impl Fn(&Model) -> Option<T> + Sync,
-) -> Result<Bootstrap<T>, LearnError> {
-    let names = model.names(0..model.len());
-    let (mut copies, quiet) = (rows_of(dataset, &names, watch)?, watch.silent());
-    for (column, variable) in copies.iter_mut().flat_map(|copy| copy.columns.iter_mut().zip(model.variables())) {
-        *column = column.coded_as(&variable.domain)?;
-    }
-    let estimate = |observations: &Observations, seed| -> Result<Model, LearnError> {
-        Ok(if relearn {
-            learn_gbn(observations, &GbnSettings::new(model.len(), seed), &quiet)?.model
+impl<'a> Bootstrap<'a> {
+    /// Refits or relearns the model on all the rows.
+    pub fn new(model: &'a Model, dataset: &Dataset, resampling: Resampling, watch: &Watch) -> Result<Self, LearnError> {
+        let mut copies = rows_of(dataset, &model.names(0..model.len()), watch)?;
+        for (id, column) in copies.iter_mut().flat_map(|copy| copy.columns.iter_mut().enumerate()) {
+            if !matches!(model.law(id), Law::Unfitted { .. }) {
+                *column = column.coded_as(model.domain(id))?;
+            }
+        }
+        let Resampling { relearn, seed, .. } = resampling;
+        let (estimate, notes) = if relearn {
+            let whole = Observations::of(copies.clone())?;
+            (learn_gbn(&whole, &GbnSettings::new(model.len(), seed), watch)?.model, whole.notes().to_vec())
         } else {
-            regression::fit_model(model, observations, &regression::Settings { seed, ..Default::default() }, &quiet)?
-                .model
+            let fit = regression::fit_dataset(model, dataset, &Settings { seed, ..Settings::default() }, watch)?;
+            (fit.model, fit.notes)
+        };
+        Ok(Self { estimate, notes, model, copies, resampling })
+    }
+
+    /// `statistic` on each resample that can be fitted, and a note on the others.
+    pub fn run<T: Send>(
+        &self,
+        watch: &Watch,
+        statistic: impl Fn(&Model) -> T + Sync,
+    ) -> Result<(Vec<T>, Option<String>), LearnError> {
+        let (Resampling { count, relearn, seed }, quiet) = (self.resampling, watch.silent());
+        resample(&self.copies, count, seed, watch, |rows, seed| {
+            Ok(statistic(&if relearn {
+                learn_gbn(&Observations::of(vec![rows])?, &GbnSettings::new(self.model.len(), seed), &quiet)?.model
+            } else {
+                regression::fit_rows(self.model, &rows, &Settings { seed, ..Settings::default() }, &quiet)?.model
+            }))
         })
-    };
-    let whole = Observations::of(copies.clone())?;
-    let on_all_rows = estimate(&whole, seed)?;
-    let (values, note) = resample(&copies, count, seed, watch, |rows, seed| Ok(statistic(&estimate(rows, seed)?)))?;
-    let values: Vec<T> = values.into_iter().flatten().collect();
-    let notes = whole.notes().iter().cloned().chain(note).collect();
-    Ok(Bootstrap { estimate: on_all_rows, failed: count - values.len(), values, notes })
+    }
 }
 
 /// How often each arc is found over resamples.
@@ -97,10 +104,10 @@ pub fn strengths(
     watch: &Watch,
 ) -> Result<Strengths, LearnError> {
     let quiet = watch.silent();
-    let arcs = |observations: &Observations, seed| {
+    let arcs = |rows: Frame, seed| {
         let mut settings = settings.clone();
         settings.effort.seed = seed;
-        let model = learn_gbn(observations, &settings, &quiet)?.model;
+        let model = learn_gbn(&Observations::of(vec![rows])?, &settings, &quiet)?.model;
         let arcs = (0..model.len()).flat_map(|to| model.parents(to).iter().map(move |&from| (from, to)));
         let halves = |(from, to)| [(from, to), if model.is_unoriented(from, to) { (to, from) } else { (from, to) }];
         Ok(arcs.flat_map(halves).collect::<Vec<_>>())
@@ -126,14 +133,14 @@ fn resample<T: Send>(
     count: usize,
     seed: u64,
     watch: &Watch,
-    job: impl Fn(&Observations, u64) -> Result<T, LearnError> + Sync,
+    job: impl Fn(Frame, u64) -> Result<T, LearnError> + Sync,
 ) -> Result<(Vec<T>, Option<String>), LearnError> {
     watch.start("resampling", count as u64);
     let results = map_indices(count, true, |index| {
         watch.advance(1)?;
         let (copy, seed) = (&copies[index % copies.len()], derive_seed(seed, index as u64));
         let rows = random::resample(copy.rows, seed, 0);
-        job(&Observations::of(vec![copy.take(&rows)])?, derive_seed(seed, 1))
+        job(copy.take(&rows), derive_seed(seed, 1))
     });
     watch.check()?;
     let cause = results.iter().find_map(|result| result.as_ref().err().map(ToString::to_string));

@@ -40,15 +40,6 @@ pub enum LearnError {
     #[diagnostic(code(gbn::learn::conflict), help("drop it from `require`, or change `forbid` or `tiers`"))]
     Conflict(Name, Name),
 
-    #[error("the category `{1}` cannot have the continuous parent `{0}`")]
-    #[diagnostic(
-        code(gbn::learn::continuous_parent),
-        help(
-            "`learn gbn` gives categories only categorical parents; add this arc afterwards with `set {1} <- logistic({0})` and `fit`"
-        )
-    )]
-    ContinuousParent(Name, Name),
-
     #[error("{0} needs rows of data, and this is a covariance matrix")]
     #[diagnostic(code(gbn::learn::needs_rows), help("give the rows that the matrix came from"))]
     NeedsRows(&'static str),

@@ -86,7 +86,7 @@ pub fn learn_gbn(observations: &Observations, settings: &GbnSettings, watch: &Wa
     Ok(learned)
 }
 
-/// Checks the user's constraints, and adds that a category has no continuous parent.
+/// Checks the user's constraints, and adds that a category has no continuous parent unless they put that first.
 fn allowed_arcs(variables: &[Variable], given: &Constraints) -> Result<Constraints, LearnError> {
     let (all, name) = (0..variables.len(), |variable: usize| variables[variable].name.clone());
     let is_continuous = |&variable: &usize| variables[variable].domain == Domain::Continuous;
@@ -96,10 +96,8 @@ fn allowed_arcs(variables: &[Variable], given: &Constraints) -> Result<Constrain
             return Err(LearnError::Conflict(name(from), name(to)));
         }
         if !is_continuous(&to) {
-            if let Some(from) = given.required(to).iter().copied().find(is_continuous) {
-                return Err(LearnError::ContinuousParent(name(from), name(to)));
-            }
-            all.clone().filter(is_continuous).for_each(|from| constraints.forbid(from, to));
+            let could_follow = |&from: &usize| !given.requires(from, to) && !given.forbids(to, from);
+            all.clone().filter(is_continuous).filter(could_follow).for_each(|from| constraints.forbid(from, to));
         }
     }
     let cycle = |cycle: Vec<usize>| LearnError::RequiredCycle(cycle.into_iter().map(name).collect());
@@ -169,9 +167,10 @@ impl Job<'_> {
         let gaps = prepare::gaps(frame);
         let filled = (gaps > 0).then(|| prepare::completed(frame, COPIES, self.effort.seed, self.watch)).transpose()?;
         let searched = filled.as_ref().unwrap_or(frame);
-        let score = MixedScore::new(searched, self.rows / searched.rows as f64, self.price);
+        let score =
+            MixedScore::new(searched, self.rows / searched.rows as f64, self.price, constraints.clone(), self.watch);
         let mut notes =
-            vec!["a conditional Gaussian network: a category can have only categories as parents".to_owned()];
+            vec!["a conditional Gaussian network: a category has numbers as parents only where `tiers`, `forbid` or `require` put them first".to_owned()];
         let graph = if gaps == 0 {
             self.best_graph(&score, &constraints)?
         } else {
@@ -187,9 +186,11 @@ impl Job<'_> {
         for (child, parents) in families() {
             prepare::require_noise(score.unexplained(child, parents), &names, child, parents)?;
         }
-        let deviance: f64 = families().map(|(child, parents)| score.deviance(child, parents)).sum();
-        let parameters: f64 = families().map(|(child, parents)| score.parameters(child, parents)).sum();
-        let model = self.model(families().map(|(child, parents)| score.law(child, parents)))?;
+        let laws = families().map(|(child, parents)| score.law(child, parents)).collect::<Result<Vec<_>, _>>()?;
+        let fits = families().map(|(child, parents)| score.fit(child, parents));
+        let (deviance, parameters) = fits.fold((0.0, 0.0), |sum, fit| (sum.0 + fit.0, sum.1 + fit.1));
+        let model = self.model(laws.into_iter())?;
+        self.watch.check()?;
         let (bic, is_optimal) =
             (deviance + parameters * self.rows.ln(), gaps == 0 && graph.len() <= MixedScore::EXACT_UP_TO);
         Ok(LearnedGbn { model, loglik: -0.5 * deviance, bic, rows: self.rows, is_optimal, notes })
@@ -231,7 +232,8 @@ impl Job<'_> {
         let gains = |(child, parents): (usize, &Vec<usize>)| {
             let family = frame.select(&[&[child], &parents[..]].concat());
             let seen = family.take(&family.complete_rows());
-            let (score, all) = (MixedScore::new(&seen, 1.0, self.price), (1..=parents.len()).collect::<Vec<_>>());
+            let score = MixedScore::new(&seen, 1.0, self.price, Constraints::none(parents.len() + 1), self.watch);
+            let all = Vec::from_iter(1..=parents.len());
             let gain = |&parent: &usize| {
                 let others: Vec<usize> = all.iter().copied().filter(|&other| other != parent).collect();
                 // If hardly a row holds them all, the parent with the most gaps is to blame.

@@ -1,6 +1,7 @@
 //! Learning a dependency network: each variable's conditional on the others, one at a time.
 
 use super::selection::{Select, Selector};
+use super::stray::{self, Margin};
 use super::{LearnError, family, prepare};
 use crate::data::{Frame, Moments, Observations};
 use crate::model::{Domain, Family, Kind, Law, Linear, Model, Name, Parts, Variable};
@@ -46,6 +47,8 @@ pub struct LearnedGdn {
     pub rows: f64,
     /// What the user should know of the method and the fits.
     pub notes: Vec<String>,
+    /// That the model's joint does not resemble the data, if it does not.
+    pub warning: Option<String>,
 }
 
 /// One learned conditional.
@@ -67,7 +70,7 @@ pub fn learn_gdn(observations: &Observations, settings: GdnSettings, watch: &Wat
     let mut notes = Vec::from_iter(prepare::never_together(observations).1);
     notes.extend(prepare::zero_one_note(observations));
     let mut job = Job { variables: &variables, names: observations.names(), gappy: None, rows, settings, watch };
-    let fits = match observations {
+    let (fits, margins) = match observations {
         Observations::Complete { .. } if settings.local != Local::Linear => {
             return Err(LearnError::NeedsRows("a tree or a neural network"));
         }
@@ -97,7 +100,8 @@ pub fn learn_gdn(observations: &Observations, settings: GdnSettings, watch: &Wat
         notes.extend(more);
     }
     let model = Model::new(Parts { fitted: true, ..Parts::from_laws(Kind::Gdn, variables.into_iter().zip(laws)) })?;
-    Ok(LearnedGdn { model, conditionals, rows, notes })
+    let warning = stray::warning(&model, &margins, settings.seed, watch)?;
+    Ok(LearnedGdn { model, conditionals, rows, notes, warning })
 }
 
 /// A law, how it fits, and any notes on it.
@@ -129,20 +133,23 @@ impl Job<'_> {
         map_indices(self.variables.len(), is_large, job).into_iter().collect()
     }
 
-    fn on_moments(&self, moments: &Moments) -> Result<Vec<Outcome>, LearnError> {
+    fn on_moments(&self, moments: &Moments) -> Result<(Vec<Outcome>, Vec<Margin>), LearnError> {
         let selector = Selector::new(self.settings.select, prepare::correlation(moments)?, self.rows);
-        self.each(self.variables.len() > 40, |child| {
+        let fits = self.each(self.variables.len() > 40, |child| {
             let candidates = self.candidates(child);
             let parents = selector.choose(child, &candidates, self.evidence(child, &candidates));
             let fit = regression::least_squares(moments, child, &parents)?;
-            prepare::require_noise(1.0 - fit.r2, &self.names, child, &parents)?;
-            let terms = parents.into_iter().zip(fit.coefs).collect();
+            let terms: Vec<_> = parents.into_iter().zip(fit.coefs).collect();
+            let spread = |id: usize| moments.scatter[(id, id)].sqrt();
+            let parts = terms.iter().filter(|&&(id, coef)| coef.abs() * spread(id) > 1e-6 * spread(child));
+            prepare::require_noise(1.0 - fit.r2, &self.names, child, &Vec::from_iter(parts.map(|term| term.0)))?;
             let local = LocalFit { family: Family::Linear, noise: fit.noise, rows: self.observed(child), r2: fit.r2 };
             Ok((Law::Linear(Linear { intercept: fit.intercept, terms, noise: fit.noise }), local, Vec::new()))
-        })
+        })?;
+        Ok((fits, Margin::of_moments(moments)))
     }
 
-    fn on_rows(&self, frame: &Frame) -> Result<Vec<Outcome>, LearnError> {
+    fn on_rows(&self, frame: &Frame) -> Result<(Vec<Outcome>, Vec<Margin>), LearnError> {
         let GdnSettings { select, screens_all, local, seed } = self.settings;
         let series = |id: usize| {
             let Variable { name, domain } = &self.variables[id];
@@ -151,7 +158,7 @@ impl Job<'_> {
         let (moments, owners) = indicator_moments(frame);
         let selector = Selector::new(select, prepare::correlation(&moments)?, self.rows);
         let quiet = self.watch.silent();
-        self.each(local != Local::Linear || frame.rows * owners.len() > 20_000, |child| {
+        let fits = self.each(local != Local::Linear || frame.rows * owners.len() > 20_000, |child| {
             let problem = |parents: &[usize]| Problem {
                 response: series(child),
                 parents: parents.iter().copied().map(series).collect(),
@@ -175,7 +182,8 @@ impl Job<'_> {
                 Family::Logistic | Family::Neural => {}
             }
             Ok((law, LocalFit { family, noise, rows: self.observed(child), r2 }, notes))
-        })
+        })?;
+        Ok((fits, Margin::of_rows(frame)))
     }
 
     /// The candidates of which some column is chosen for some column of the child.

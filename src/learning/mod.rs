@@ -12,8 +12,9 @@ pub mod predict;
 mod prepare;
 mod search;
 mod selection;
+mod stray;
 
-pub use bootstrap::{Bootstrap, Resampling, Strengths, bootstrap, strengths};
+pub use bootstrap::{Bootstrap, Resampling, Strengths, strengths};
 pub use error::LearnError;
 pub use gbn::{GbnSettings, LearnedGbn, draws_numbers, learn_gbn};
 pub use gdn::{GdnSettings, LearnedGdn, Local, LocalFit, learn_gdn};

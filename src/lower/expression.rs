@@ -75,6 +75,12 @@ pub fn finite(expr: &ast::Expr, scope: &dyn Scope) -> Result<f64> {
     Some(number(expr, scope)?).filter(|value| value.is_finite()).ok_or_else(|| not_finite(expr))
 }
 
+/// The error for a name that `let` gave to a number before a model with such a variable became current.
+pub fn two_meanings(name: &str) -> Error {
+    Error::new("gbn::definition::name_taken", format!("`{name}` is both a variable and a number from `let`"))
+        .help("a `let` and a variable cannot share a name; rename the `let`")
+}
+
 pub(super) fn not_finite(expr: &ast::Expr) -> Error {
     Error::new("gbn::value::not_finite", "this gives a number that is not finite")
         .at(expr.span)
@@ -220,6 +226,11 @@ fn call(name: &str, arguments: &[ast::Expr], scope: &dyn Scope) -> Result<Expr> 
             _ => error,
         });
     };
+    if let [ast::Expr { kind: ExprKind::Result(column), .. }] = arguments
+        && !op.is_unary()
+    {
+        return Err(needs_let(&format!("{name}(${column})")));
+    }
     if op.is_unary() != (arguments.len() == 1) || arguments.is_empty() {
         let wanted = if op.is_unary() { "one argument" } else { "two or more arguments" };
         return Err(Error::new("gbn::value::arguments", format!("`{name}` takes {wanted}, not {}", arguments.len())));

@@ -1,6 +1,7 @@
 //! Numerical helpers that know nothing of models.
 
 pub mod dense;
+pub mod digits;
 pub mod distributions;
 pub(crate) mod general;
 pub mod local;

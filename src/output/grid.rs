@@ -1,8 +1,8 @@
 //! The part of a result that people are shown: rounded, cut short and explained, for text and HTML alike.
 
-use super::number::{count, rounded, significant};
 use super::printable;
 use crate::error::Result;
+use crate::numeric::digits::{count, rounded, significant};
 use crate::report::{Cells, Matrix, Outcome, Table, Value};
 
 /// The columns shown of a table, unless `top` asks for more.

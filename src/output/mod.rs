@@ -8,7 +8,6 @@ pub mod files;
 mod grid;
 pub mod html;
 pub mod json;
-pub mod number;
 mod rows;
 mod seal;
 pub mod text;

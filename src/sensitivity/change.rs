@@ -142,7 +142,8 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn move_mean(&mut self, variable: VarId, by: f64) -> Result<()> {
+    /// Moves one marginal mean, with the children's intercepts making up for it.
+    pub fn move_mean(&mut self, variable: VarId, by: f64) -> Result<()> {
         let model = self.model;
         for &id in model.conditionals_of(variable) {
             self.linear(id)?.intercept += by;

@@ -73,13 +73,16 @@ pub fn compare(a: &Solver, b: &Solver, watch: &Watch) -> Result<Comparison> {
 
 /// ‖Σ − Σ′‖, a column at a time.
 fn frobenius(old: &Factor, new: &Factor, in_new: &[VarId], watch: &Watch) -> Result<f64> {
+    // Squares are taken in units of the largest variance, where they neither overflow nor vanish.
+    let unit = old.variances(watch)?.iter().chain(new.variances(watch)?).fold(f64::MIN_POSITIVE, |a, &b| a.max(b));
+    let scale = unit.recip();
     watch.start("comparing covariances", old.len() as u64);
     let squares = map_indices(old.len(), old.len() > 300, |id| {
         watch.advance(1)?;
         let (before, after) = (old.covariance_times(&[(id, 1.0)]), new.covariance_times(&[(in_new[id], 1.0)]));
-        Ok(total(before.iter().zip(in_new).map(|(entry, &row)| (entry - after[row]).powi(2))))
+        Ok(total(before.iter().zip(in_new).map(|(entry, &row)| ((entry - after[row]) * scale).powi(2))))
     });
-    Ok(total(squares.into_iter().collect::<Result<Vec<_>>>()?).sqrt())
+    Ok(unit * total(squares.into_iter().collect::<Result<Vec<_>>>()?).sqrt())
 }
 
 /// The differences between definitions as written. Those of a shared variable are paired in order.

@@ -137,12 +137,27 @@ pub fn set(solver: &Solver, targets: &[(ConditionalId, Parameter, f64)], hold: H
     let edited: Vec<ConditionalId> = targets.iter().map(|target| target.0).collect();
     let before = Before::new(solver, &edited, targets.iter().filter_map(involved).collect(), effort)?;
     let mut draft = Draft::new(model);
-    for &(id, parameter, new) in targets {
-        if parameter == Parameter::Mean && matches!(before, Before::Unknown) {
-            value(solver, id, parameter, effort)?;
+    let each = |wanted: fn(Parameter) -> bool| targets.iter().copied().filter(move |target| wanted(target.1));
+    let intercepts = || each(|parameter| parameter == Parameter::Intercept);
+    // A coefficient moves an intercept, and an intercept moves means, so they are set in that order.
+    let held = |variable| if hold == Hold::Means { before.mean(variable) } else { 0.0 };
+    for (id, parameter, new) in each(|p| matches!(p, Parameter::Coef { .. } | Parameter::Noise)).chain(intercepts()) {
+        draft.update(id, parameter, |_| new, held)?;
+    }
+    let means = || each(|parameter| parameter == Parameter::Mean);
+    let are_held = matches!(before, Before::Exact(..)) && hold == Hold::Means && intercepts().next().is_none();
+    let so_far = (!are_held && means().next().is_some()).then(|| draft.model()).transpose()?.map(Solver::new);
+    for (id, parameter, new) in means() {
+        let variable = model.conditional(id).variable;
+        let old =
+            so_far.as_ref().map_or_else(|| Ok(before.mean(variable)), |so_far| value(so_far, id, parameter, effort))?;
+        // Two steps, since new − old would lose the digits of a small mean to a large one.
+        [-old, new].into_iter().try_for_each(|by| draft.move_mean(variable, by))?;
+    }
+    for (id, _, new) in intercepts() {
+        if draft.linear(id)?.intercept != new {
+            return Err(SensitivityError::Overset(model.name(model.conditional(id).variable).clone()).into());
         }
-        let held = hold == Hold::Means || parameter == Parameter::Mean;
-        draft.update(id, parameter, |_| new, |variable| if held { before.mean(variable) } else { 0.0 })?;
     }
     before.finish(&draft, effort.watch)
 }

@@ -7,6 +7,10 @@ use crate::suggest;
 #[derive(Clone, Debug, thiserror::Error, miette::Diagnostic)]
 #[allow(missing_docs)]
 pub enum SensitivityError {
+    #[error("the intercept of `{0}` cannot be set along with a mean that moves it")]
+    #[diagnostic(code(gbn::sensitivity::overset), help("set one of them, or use two statements"))]
+    Overset(Name),
+
     #[error("`{0}` has no such parameter, because its definition is not linear")]
     #[diagnostic(code(gbn::sensitivity::not_linear), help("write the definition anew, as in `set {0} <- …`"))]
     NoParameter(Name),

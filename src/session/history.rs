@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::lower::Script;
-use crate::syntax::ast::Span;
+use crate::syntax::ast::{Span, Statement};
 use crate::syntax::quote_text;
 
 /// Statements that ran one after another. Only the last may name files.
@@ -45,6 +45,13 @@ impl History {
     /// The number of statements.
     pub fn count(&self) -> usize {
         self.runs.iter().map(|run| run.statements.len()).sum()
+    }
+
+    /// Each file that a statement names, with that statement.
+    pub fn files(&self) -> impl Iterator<Item = (&Statement, &Path)> {
+        self.runs.iter().flat_map(|run| {
+            run.paths.iter().map(|(_, path)| (&run.script.statements[run.statements.end - 1], path.as_path()))
+        })
     }
 
     /// A script that replays the statements from a file in `folder`.

@@ -87,6 +87,12 @@ impl<'a> Call<'a> {
         self.written(name).is_some()
     }
 
+    /// Whether `check` could work out every option's value.
+    pub fn knows_options(&self) -> bool {
+        let is_left = |option: &Opt| matches!(option.takes, Takes::Expression(_));
+        self.binding.options.iter().all(|(option, _, value)| is_left(option) || !matches!(value, Argument::Unread))
+    }
+
     /// Where an option's value stands, or else the statement.
     pub fn span_of(&self, name: &str) -> Span {
         self.written(name).map_or_else(|| self.span(), |expr| expr.span)

@@ -78,7 +78,8 @@ fn inspect(call: &Call, dataset: &Dataset, names: &[Name]) -> Result<(String, Ve
         return Ok((format!("the columns {listed}"), Vec::new()));
     }
     let (rows, _, notes) = dataset.outline(&computed, call.watch())?;
-    Ok((format!("{} of {listed}", count(rows, "row")), notes))
+    let what = if dataset.has_copies()? { "imputed copies".into() } else { count(rows, "row") };
+    Ok((format!("{what} of {listed}"), notes))
 }
 
 fn options(call: &Call, file: &Dataset) -> Result<Options> {

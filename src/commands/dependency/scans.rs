@@ -21,6 +21,7 @@ pub const COMMAND: Command = Command {
     example: "kind gdn\nX <- 0.5*Y + 0.3*Z ~ var 1\nY <- 0.6*X ~ var 2\nZ <- -0.4*Y ~ var 1.5\nscans",
     random: true,
     figure: true,
+    check: |call| scan::read_common(call).map(drop),
     run,
     ..Command::BASE
 };

@@ -23,6 +23,7 @@ pub const COMMAND: Command = Command {
     example: "kind gdn\nX <- 1 + 0.5*Y ~ var 1\nY <- 0.8*X ~ var 2\nstationary scan=fixed",
     random: true,
     figure: true,
+    check: |call| scan::read(call).map(drop),
     run,
     ..Command::BASE
 };

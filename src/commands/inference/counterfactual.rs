@@ -22,6 +22,7 @@ pub const COMMAND: Command = Command {
     example: "Dose ~ mean 2 var 1\nPain <- 8 - 2*Dose ~ var 1\ncounterfactual Pain given Dose=1, Pain=7 do Dose=3",
     random: true,
     figure: true,
+    check: |call| call.solver()?.require_causal("counterfactual"),
     run,
     ..Command::BASE
 };

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::gaussian::GaussianError;
 use crate::inference::effect::{self, CausalEffect, Contrast};
 use crate::inference::{Solver, orientation};
-use crate::learning::{Resampling, bootstrap};
+use crate::learning::{Bootstrap, Resampling};
 use crate::model::{Domain, Model, Name, VarId};
 use crate::numeric::Watch;
 use crate::numeric::random::derive_seed;
@@ -15,6 +15,7 @@ use crate::report::Report;
 use crate::sampling::diagnostics::Sorted;
 use crate::suggest;
 use crate::syntax::ast::{self, ExprKind, Span};
+use crate::syntax::quote_text;
 
 pub const COMMAND: Command = Command {
     name: "effect",
@@ -34,12 +35,14 @@ pub const COMMAND: Command = Command {
     summary: "the change in B per unit of `do A`",
     details: "`total` counts every directed path, and `direct` only the arc `A -> B`. Where the paths are linear it is exact. \
               Elsewhere it depends on the values compared, and is sampled: `difference` is the change in B's mean between \
-              the two values in `at`, and `total` is that per unit of A. With `from` the model is refitted to the data and to \
+              the two values in `at`, and `total` is that per unit of A. If B has two levels, its mean is the probability of the \
+              second. With `from` the model is refitted to the data and to \
               each resample of its rows, and is itself left unchanged. The interval is the percentile one, and `share_zero` \
               is the share of resamples with no effect at all.",
     results: "`total`, `direct`; with `at` `difference`; if sampled `mcse`, `direct_mcse`; from data `se`, `ci_lower`, `ci_upper`, `share_zero`",
     example: "A ~ var 1\nM <- 2*A ~ var 1\nB <- A + 3*M ~ var 1\nC <- tanh(A) ~ var 1\neffect A -> B\neffect A -> C at=[0, 2]",
     random: true,
+    check: |call| call.solver()?.require_causal("effect"),
     run,
     ..Command::BASE
 };
@@ -69,18 +72,22 @@ fn run(call: &mut Call) -> Result<Report> {
 /// The effect in one model.
 fn report(call: &Call, model: &Model) -> Result<Report> {
     let (cause, outcome) = call.arc();
-    Solver::new(model.clone()).require_numeric(outcome)?;
+    let measure = match model.domain(outcome).levels() {
+        [_, second] => format!("probability that {} is {}", model.name(outcome), quote_text(second)),
+        _ => {
+            Solver::new(model.clone()).require_numeric(outcome).map(|()| format!("mean of {}", model.name(outcome)))?
+        }
+    };
     let values = compared(read_at(call)?.as_deref(), model.domain(cause))?;
     let is_sampled = effect::constant(model, cause, outcome).is_err();
     let seed = if is_sampled { call.seed() } else { 0 };
     let found = per_unit(model, call.arc(), values, call.get("n"), seed, call.watch())?;
-    let (a, b) = (model.name(cause), model.name(outcome));
+    let a = model.name(cause);
     let span = values.map_or(String::new(), |[from, to]| {
         format!(", from {} to {}", setting(model, cause, from), setting(model, cause, to))
     });
     let unit = if model.domain(cause).levels().is_empty() { format!("per unit of do {a}") } else { "under do".into() };
-    let summary =
-        format!("Change in the mean of {b} {unit}{span}, {}", if is_sampled { "by sampling" } else { "exact" });
+    let summary = format!("Change in the {measure} {unit}{span}, {}", if is_sampled { "by sampling" } else { "exact" });
     let mut report = Report::new(summary).value("total", found.total.value).value("direct", found.direct.value);
     let difference = values.filter(|_| call.has("at")).map(|values| found.total.value * step(model, cause, values));
     for (name, value) in [("difference", difference), ("mcse", found.total.mcse), ("direct_mcse", found.direct.mcse)] {
@@ -166,7 +173,9 @@ fn value(written: &Written, domain: &Domain) -> Result<f64> {
             let level = levels.iter().position(|level| level == name);
             level.map(|level| level as f64).ok_or_else(|| Error::unknown("level", name, levels.iter()))
         }
-        (Domain::Categorical(levels), _) => wrong(&format!("two of the levels {}", suggest::names(levels.iter()))),
+        (Domain::Categorical(_), Written::Number(numeral)) => {
+            value(&Written::Level(numeral.to_string().into()), domain)
+        }
         (Domain::Continuous, &Written::Number(x)) | (Domain::Binary, &Written::Number(x @ (0.0 | 1.0))) => Ok(x),
         (Domain::Binary, _) => wrong("0 and 1"),
         (Domain::Continuous, _) => wrong("numbers"),
@@ -182,9 +191,10 @@ fn from_data(call: &Call) -> Result<Report> {
         let values = compared(at.as_deref(), model.domain(arc.0))?;
         Ok(per_unit(model, arc, values, RESAMPLE_DRAWS, seed, &silent)?.total.value)
     };
-    let resampled = bootstrap(call.model()?, &dataset, resampling, watch, |model| Some(total(model)))?;
-    let report = report(call, &resampled.estimate)?;
-    let totals = resampled.values.into_iter().collect::<Result<Vec<f64>>>()?;
+    let bootstrap = Bootstrap::new(call.model()?, &dataset, resampling, watch)?;
+    let report = report(call, &bootstrap.estimate)?;
+    let (totals, failures) = bootstrap.run(watch, total)?;
+    let totals = totals.into_iter().collect::<Result<Vec<f64>>>()?;
     let sorted = Sorted::new(&totals);
     let (count, tail) = (totals.len() as f64, (1.0 - call.get::<f64>("level")) / 2.0);
     let how = if call.get("relearn") { "relearned" } else { "refitted" };
@@ -198,5 +208,6 @@ fn from_data(call: &Call) -> Result<Report> {
             dataset.label(),
             suggest::count(totals.len(), "resample")
         ))
-        .notes(resampled.notes))
+        .notes(bootstrap.notes)
+        .notes(failures))
 }

@@ -15,7 +15,8 @@ pub const COMMAND: Command = Command {
     clauses: &[Keyword::GivenNames],
     summary: "whether the graph separates two variables, given some others",
     details: "In a GBN this is d-separation: an observed variable blocks a path, except where two arcs meet head to head \
-              at it or at one of its ancestors. In a GDN arcs count in either direction, and any observed variable blocks. \
+              at it or at one of its ancestors. In a GDN arcs count in either direction, any observed variable blocks, \
+              and the shared variables of a subsystem count as joined. \
               It reads only the arcs, so the model need not be fitted. If there is an open path, it shows a shortest one.",
     results: "`independent`",
     example: "A ~ var 1; B ~ var 1\nC <- A + B ~ var 1\nindependent A, B\nindependent A, B given C",

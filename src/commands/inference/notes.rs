@@ -5,7 +5,7 @@ use crate::dependency;
 use crate::error::Result;
 use crate::inference::orientation;
 use crate::model::{Model, VarId};
-use crate::output::number::significant;
+use crate::numeric::digits::significant;
 use crate::report::Report;
 use crate::suggest;
 use crate::syntax::quote_name;

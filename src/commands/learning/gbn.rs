@@ -64,9 +64,7 @@ fn run(call: &mut Call) -> Result<Report> {
         effort: Effort { restarts: call.find("restarts"), seed },
     };
     let locate = |error: LearnError| match error {
-        LearnError::RequiredCycle(_) | LearnError::Conflict(..) | LearnError::ContinuousParent(..) => {
-            Error::from(error).at(call.span_of("require"))
-        }
+        LearnError::RequiredCycle(_) | LearnError::Conflict(..) => Error::from(error).at(call.span_of("require")),
         LearnError::NeedsRows(_) => Error::from(error).at(call.span_of("boot")),
         _ => error.into(),
     };

@@ -3,11 +3,11 @@
 use super::{arcs, arcs_table};
 use crate::commands::plot::network;
 use crate::commands::{Call, Command, Effect, Keyword, Opt, Takes};
-use crate::data::Observations;
+use crate::data::{Column, Observations};
 use crate::error::{Error, Result};
 use crate::learning::{self, GdnSettings, LearnError, LearnedGdn, Local, Select};
 use crate::lower::Learned;
-use crate::model::Name;
+use crate::model::{Model, Name};
 use crate::report::figure::Figure;
 use crate::report::{Report, Table};
 use crate::suggest::count;
@@ -46,15 +46,15 @@ pub const COMMAND: Command = Command {
 fn run(call: &mut Call) -> Result<Report> {
     let learned = learn(call, None)?;
     let fits = fits_table(&learned);
-    let LearnedGdn { model, rows, notes, .. } = learned;
+    let LearnedGdn { model, rows, notes, warning, .. } = learned;
     let (arcs, source) = (arcs(&model), call.dataset()?.label());
     let summary = format!(
         "A dependency network for {source}: {} among {}",
         count(arcs.len(), "arc"),
         count(model.len(), "variable")
     );
-    let mut report =
-        Report::new(summary).value("rows", rows as usize).table(arcs_table(&model, &arcs)).table(fits).notes(notes);
+    let mut report = Report::new(summary).value("rows", rows as usize).table(arcs_table(&model, &arcs)).table(fits);
+    report = report.notes(notes).warnings(warning);
     if call.wants_figure() {
         report = report.figure(Figure::new(format!("Dependency network learned from {source}"), network(&model)));
     }
@@ -72,7 +72,8 @@ pub fn learn_subsystem(call: &Call, members: &[Name]) -> Result<(Learned, f64, R
         count(learned.rows as usize, "row")
     );
     let laws = model.conditionals().map(|conditional| conditional.law.clone()).collect();
-    let report = Report::new(summary).table(fits_table(&learned)).notes(learned.notes.clone());
+    let report =
+        Report::new(summary).table(fits_table(&learned)).notes(learned.notes.clone()).warnings(learned.warning.clone());
     Ok((Learned { variables: model.variables().to_vec(), laws }, learned.rows, report))
 }
 
@@ -94,12 +95,15 @@ fn learn(call: &Call, members: Option<&[Name]>) -> Result<LearnedGdn> {
         "auto" => Local::Auto,
         _ => Local::Linear,
     };
-    let observations = if local == Local::Linear || dataset.is_covariance() {
+    let mut observations = if local == Local::Linear || dataset.is_covariance() {
         dataset.observations(members, watch)?
     } else {
         let frame = dataset.frame(members, watch)?;
         Observations::Rows(if members.is_some() { frame } else { frame.without_flaws() })
     };
+    if let (Observations::Rows(frame), Some(model)) = (&mut observations, members.and_then(|_| call.model().ok())) {
+        frame.columns.iter_mut().for_each(|column| adopt_spelling(column, model));
+    }
     let rows = learning::rows(&observations)?;
     let select = match call.get("select") {
         _ if !call.has("select") && members.is_some_and(|members| rows >= AMPLE_ROWS * members.len() as f64) => {
@@ -117,4 +121,13 @@ fn learn(call: &Call, members: Option<&[Name]>) -> Result<LearnedGdn> {
     })?;
     learned.notes.splice(..0, observations.notes().iter().cloned());
     Ok(learned)
+}
+
+/// A study may write a shared variable's levels in another case than the model does, or as bare numbers.
+fn adopt_spelling(column: &mut Column, model: &Model) {
+    let known = model.find(&column.name).map(|id| model.domain(id)).filter(|domain| !domain.levels().is_empty());
+    let Some(coded) = known.and_then(|domain| column.coded_as(domain).ok()) else { return };
+    if (0..coded.domain().levels().len()).all(|level| coded.values.contains(&(level as f64))) {
+        *column = coded;
+    }
 }

@@ -4,7 +4,7 @@ use super::print;
 use crate::commands::{Call, Command, Quantities};
 use crate::error::{Error, Result};
 use crate::lower;
-use crate::output::number::rounded;
+use crate::numeric::digits::rounded;
 use crate::report::{Report, Value};
 use crate::syntax::ast::{self, ExprKind, Operator};
 
@@ -29,11 +29,26 @@ fn run(call: &mut Call) -> Result<Report> {
     if value == 0.0 {
         return Err(failure(call, &scope, expr));
     }
-    print::finish(
-        call,
-        &scope,
-        Report { listing: Some(String::new()), ..Report::default() }.value("value", Value::Flag(true)),
-    )
+    let report = Report { listing: Some(String::new()), ..Report::default() }.value("value", Value::Flag(true));
+    let doubt = scope.mcse.get().and_then(|_| close_call(&scope, expr)).map(|test| {
+        format!("`{}` holds by less than its Monte Carlo error, so it may be false", call.text_of(test.span))
+    });
+    print::finish(call, &scope, report.warnings(doubt))
+}
+
+/// The first inequality whose sides are sampled, and within their error of each other.
+fn close_call<'a>(scope: &Quantities, test: &'a ast::Expr) -> Option<&'a ast::Expr> {
+    use Operator::{And, Greater, GreaterOrEqual, Less, LessOrEqual};
+    let ExprKind::Chain(chain) = &test.kind else { return None };
+    match &chain[..] {
+        [_, (And, _), ..] => chain.iter().find_map(|(_, part)| close_call(scope, part)),
+        [(_, left), (Less | LessOrEqual | Greater | GreaterOrEqual, right)] => {
+            let overall = scope.mcse.take();
+            let gap = lower::number(left, scope).and_then(|left| Ok(left - lower::number(right, scope)?));
+            (gap.ok()?.abs() < scope.mcse.replace(overall)?).then_some(test)
+        }
+        _ => None,
+    }
 }
 
 /// The error that gives the value of each side of the first comparison that fails.

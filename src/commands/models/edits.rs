@@ -2,6 +2,7 @@
 
 use crate::commands::{Call, Opt, Takes};
 use crate::error::Error;
+use crate::inference::Solver;
 use crate::model::{Model, VarId};
 use crate::report::{Report, Table};
 use crate::sensitivity::{Edit, Effort, Hold};
@@ -52,6 +53,20 @@ pub fn commit(call: &mut Call, done: &str, Edit { model, kl, mcse, moved }: Edit
             .numbers("new", moved.iter().map(|moved| moved.new));
         report.tables.push(table);
     }
+    report.notes.extend(rejoined(call, &model));
     call.edit(model);
     report
+}
+
+/// An edit holds means within a definition, but subsystems that disagree are then joined anew.
+pub fn rejoined(call: &Call, edited: &Model) -> Option<String> {
+    let old = call.solver().ok().filter(|old| old.model().has_shared() && old.is_exact())?;
+    let (before, after) = (old.factor(call.watch()).ok()?, Solver::new(edited.clone()).factor(call.watch()).ok()?);
+    let variances = before.variances(call.watch()).ok()?;
+    let has_moved = |&id: &VarId| {
+        let was = old.model().find(edited.name(id));
+        was.is_some_and(|was| (after.mean(id) - before.mean(was)).abs() > 1e-6 * variances[was].sqrt())
+    };
+    let moved = edited.names((0..edited.len()).filter(has_moved));
+    (!moved.is_empty()).then(|| format!("Joining the subsystems anew moves the mean of {}.", suggest::names(moved)))
 }

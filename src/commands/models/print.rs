@@ -3,8 +3,9 @@
 use super::SUBSYSTEM;
 use crate::commands::{Call, Command, Effect, Keyword, Opt, Quantities, Subject, Takes};
 use crate::error::Result;
+use crate::inference::orientation;
 use crate::lower;
-use crate::output::number::significant;
+use crate::numeric::digits::significant;
 use crate::report::{Report, Value};
 use crate::syntax::ast::{self, ExprKind, Operator};
 
@@ -59,7 +60,13 @@ pub fn finish(call: &Call, scope: &Quantities, mut report: Report) -> Result<Rep
             significant(mcse)
         ));
     }
-    Ok(report)
+    let (causes, mut outcomes) = (Vec::from_iter(call.interventions().iter().map(|set| set.0)), scope.asked.take());
+    if causes.is_empty() || outcomes.is_empty() {
+        return Ok(report);
+    }
+    outcomes.extend(call.given().iter().map(|given| given.0));
+    outcomes.dedup();
+    Ok(report.warnings(orientation::warning(call.model()?, &causes, &outcomes)))
 }
 
 /// Whether an expression is true or false, and not a number.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::commands::{Call, Command, Effect, Subject};
-use crate::error::Result;
+use crate::commands::{Call, Command, Effect, Subject, resolve};
+use crate::error::{Error, Result};
 use crate::output::files::Staged;
 use crate::report::Report;
 use crate::session::Change;
@@ -23,6 +23,15 @@ pub const COMMAND: Command = Command {
 
 fn run(call: &mut Call) -> Result<Report> {
     let (history, path) = (&call.session().history, call.path().to_path_buf());
+    let is_load = |statement| resolve(statement).ok().flatten().is_some_and(|found| found.command.name == "load");
+    let is_same =
+        |other: &Path| other.canonicalize().is_ok_and(|other| path.canonicalize().is_ok_and(|own| own == other));
+    if history.files().any(|(statement, file)| is_load(statement) && is_same(file)) {
+        let message = format!("the session loads `{}`, and could not run if it replaced that file", path.display());
+        return Err(
+            Error::new("gbn::file::loaded", message).help("choose another name; `save` writes the model itself")
+        );
+    }
     let heading = match call.context.session_seed {
         1 => String::new(),
         seed => format!("# Run with --seed {seed} to get the same random numbers.\n"),

@@ -1,11 +1,10 @@
 //! `show [X]`
 
-use std::collections::BTreeSet;
-
 use crate::commands::{Call, Command, Subject};
 use crate::error::Result;
 use crate::exchange::gbn::describe;
-use crate::model::{Conditional, Kind, Law, Model, VarId};
+use crate::gaussian::separation::blanket;
+use crate::model::{Conditional, Law, Model, VarId};
 use crate::report::{Report, Table};
 use crate::suggest::{count, names};
 
@@ -105,6 +104,7 @@ fn one_variable(model: &Model, variable: VarId) -> Report {
     let role = |&other: &VarId| match (model.has_arc(other, variable), model.has_arc(variable, other)) {
         (true, _) => "parent",
         (_, true) => "child",
+        _ if model.has_shared() => "shared beside it",
         _ => "parent of a child",
     };
     Report { listing: Some(lines.join("\n")), ..Report::default() }
@@ -114,14 +114,6 @@ fn one_variable(model: &Model, variable: VarId) -> Report {
                 .text("variable", model.names(blanket.iter().copied()))
                 .text("role", blanket.iter().map(role)),
         )
-}
-
-/// In a GDN a definition is already conditional on everything, so its parents are the blanket.
-fn blanket(model: &Model, variable: VarId) -> Vec<VarId> {
-    let children = if model.kind() == Kind::Gbn { model.children(variable) } else { &[] };
-    let spouses = children.iter().flat_map(|&child| model.parents(child));
-    let all: BTreeSet<VarId> = model.parents(variable).iter().chain(children).chain(spouses).copied().collect();
-    all.into_iter().filter(|&other| other != variable).collect()
 }
 
 /// The arcs that `keep` keeps. One into a law that is not linear has no coefficient.

@@ -54,6 +54,7 @@ pub const COMMAND: Command = Command {
     example: "A ~ var 1\nB <- 2*A ~ var 1\nC <- B ~ var 1\ngibbs scan=shuffle given C=3",
     random: true,
     figure: true,
+    check: |call| scan::read(call).map(drop),
     run,
     ..Command::BASE
 };

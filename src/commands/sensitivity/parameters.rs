@@ -24,6 +24,7 @@ pub const COMMAND: Command = Command {
     results: "the target's `mean` and `sd`, `parameters(parameter, value, kl, d_mean, d_sd)`",
     example: "A ~ var 1; B ~ var 4\nC <- A + 0.2*B ~ var 1\nD <- 2*C ~ var 3\nsensitivity parameters target=A given D=4",
     figure: true,
+    check: |call| call.require::<VarId>("target").map(drop),
     run,
     ..Command::BASE
 };

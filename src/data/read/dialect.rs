@@ -54,7 +54,7 @@ pub fn usual_width(rows: &[Range<usize>]) -> usize {
 pub enum Mark {
     Certain(u8),
     Likely(u8),
-    /// The only marks are in numbers such as `1,234`: here is the first one's field.
+    /// The only marks are in numbers such as `1,234` or `1.234`: here is the first one's field.
     Unclear(usize),
 }
 
@@ -89,6 +89,20 @@ pub fn decimal_mark(records: &Records, rows: &[Range<usize>], separator: u8) -> 
         _ if points > 0 => Mark::Certain(b'.'),
         Some(index) if separator != b';' || unclear_point => Mark::Unclear(index),
         _ if separator == b';' && !unclear_point => Mark::Likely(b','),
+        _ if separator == b';' => point_among_whole_numbers(records, rows).map_or(Mark::Likely(b'.'), Mark::Unclear),
         _ => Mark::Likely(b'.'),
     }
+}
+
+/// The first field such as `1.010` in a column that also holds one such as `883`.
+fn point_among_whole_numbers(records: &Records, rows: &[Range<usize>]) -> Option<usize> {
+    let shape = |field: usize, parts: usize| {
+        let text = unquoted(str::from_utf8(records.field(field)).unwrap_or_default());
+        let groups: Vec<_> = text.split('.').collect();
+        groups.len() == parts && are_thousands(&groups)
+    };
+    (0..usual_width(rows)).find_map(|column| {
+        let mut fields = rows.iter().filter_map(|row| row.clone().nth(column));
+        fields.clone().find(|&field| shape(field, 2)).filter(|_| fields.any(|field| shape(field, 1)))
+    })
 }

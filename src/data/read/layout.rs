@@ -70,7 +70,9 @@ impl Layout {
                 Mark::Certain(mark) => (mark, true),
                 Mark::Likely(mark) => (mark, false),
                 Mark::Unclear(field) => {
-                    let problem = format!("the comma in `{}` may mark decimals or thousands", cell(&records, field));
+                    let number = cell(&records, field);
+                    let mark = if number.contains(',') { "comma" } else { "point" };
+                    let problem = format!("the {mark} in `{number}` may mark decimals or thousands");
                     let help = "say which mark is the decimal one: `data D = \"…\" decimal=\",\"` or `decimal=\".\"`";
                     return Err(DataError::line(path, line_of(field), problem, help));
                 }

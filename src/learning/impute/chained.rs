@@ -93,7 +93,8 @@ impl<'a> Chain<'a> {
         normals.fill(fills);
         fills.iter_mut().for_each(|noise| *noise *= drawn.sd);
         design.redraw(member.span.start, &member.holes, kept, drawn.coefs.as_slice(), fills);
-        fills.iter_mut().for_each(|value| *value = member.possible(member.centre + member.scale * *value));
+        let range = member.range;
+        fills.iter_mut().for_each(|value| *value = range.possible(range.centre + range.scale * *value));
         Ok(())
     }
 

@@ -6,6 +6,7 @@ mod chained;
 mod design;
 mod modelled;
 mod plan;
+mod range;
 
 use std::ops::Range;
 

@@ -1,5 +1,6 @@
 //! Imputing from a model: each row's gaps are drawn given its observed cells.
 
+use super::range::Range;
 use super::{Filling, Imputation, Settings, complete, holes, impute, reserve_copies};
 use crate::data::{Column, Frame, Observations, match_name};
 use crate::dependency::{ScanOptions, Shared};
@@ -19,6 +20,8 @@ use crate::suggest;
 const RESAMPLES: u64 = 25;
 /// The sweeps of a row's chain that tune it, and then as many that forget its start.
 const ROW_SWEEPS: usize = 100;
+/// With fewer observed cells than this, a column has too few donors to be matched.
+const FEWEST_DONORS: usize = 30;
 
 /// Imputes the model's variables from the model, and any other column from all the rest. With
 /// `refit`, each copy takes its numbers from a fit to a resample of the rows.
@@ -44,13 +47,21 @@ pub fn impute_by_model(
         result.frame.columns[at] = Column { name: names[at].clone(), ..column.coded_as(models[0].model().domain(id))? };
         result.fillings[at] = Filling { holes: holes(column), method: "model", copies: Vec::new() };
     }
+    // Rounding or clipping normal draws would bias such a column, so it is left to the chained equations.
+    let suits_model = |&(id, at): &(VarId, usize)| {
+        let column = &result.frame.columns[at];
+        let is_normal = *models[0].model().domain(id) == Domain::Continuous;
+        let is_awkward = || column.two_values().is_some() || Range::of(column).is_cramped();
+        !(refit && is_normal && column.present().count() >= FEWEST_DONORS && is_awkward())
+    };
+    let modelled: Vec<(VarId, usize)> = ids.iter().copied().zip(places).filter(suits_model).collect();
     watch.start("imputing", settings.copies as u64);
     let mut rest_notes = Vec::new();
     for copy in 0..settings.copies {
         let (solver, seed) = (&models[copy % models.len()], derive_seed(settings.seed, copy as u64));
         let drawn = draw_gaps(solver, &own, seed, &silent)?;
         let mut filled = result.frame.clone();
-        for (&id, &at) in ids.iter().zip(&places) {
+        for &(id, at) in &modelled {
             let values = possible(&filled.columns[at], solver.model().domain(id), &drawn[id]);
             result.fillings[at]
                 .holes
@@ -200,7 +211,7 @@ fn by_chain(
 }
 
 /// Moves draws of a continuous variable to values that its column could hold: the nearest observed
-/// one if it has two values or whole numbers, and the least one in place of a first negative value.
+/// one if it has two values or whole numbers, and otherwise one within its limits.
 fn possible(column: &Column, domain: &Domain, draws: &[f64]) -> Vec<f64> {
     let mut seen: Vec<f64> = column.present().collect();
     seen.sort_unstable_by(f64::total_cmp);
@@ -213,5 +224,6 @@ fn possible(column: &Column, domain: &Domain, draws: &[f64]) -> Vec<f64> {
         let above = seen.partition_point(|&value| value < draw).clamp(1, seen.len() - 1);
         if draw - seen[above - 1] < seen[above] - draw { seen[above - 1] } else { seen[above] }
     };
-    draws.iter().map(|&draw| if is_discrete || (draw < 0.0 && seen[0] >= 0.0) { nearest(draw) } else { draw }).collect()
+    let range = Range::of(column);
+    draws.iter().map(|&draw| if is_discrete { nearest(draw) } else { range.possible(draw) }).collect()
 }

@@ -1,7 +1,6 @@
 //! What chained imputation will do with each column: its method, its predictors and its turn.
 
-use std::ops::Range;
-
+use super::range::Range;
 use crate::data::{Column, Frame};
 
 /// A category with more levels than this predicts nothing in a regression.
@@ -45,11 +44,8 @@ pub(super) struct Member<'a> {
     /// The observed values of a category or a two-valued column, ascending. Empty for any other.
     pub classes: Vec<f64>,
     /// Its columns in the design: one, or one for each class but the first.
-    pub span: Range<usize>,
-    pub centre: f64,
-    pub scale: f64,
-    /// The least observed value, if no value was negative.
-    floor: Option<f64>,
+    pub span: std::ops::Range<usize>,
+    pub range: Range,
     /// A bit for each row where it is observed.
     seen: Vec<u64>,
 }
@@ -57,28 +53,21 @@ pub(super) struct Member<'a> {
 impl<'a> Member<'a> {
     fn new(frame: &'a Frame, index: usize) -> Self {
         let column = &frame.columns[index];
-        let observed = || column.present();
-        let holes = super::holes(column);
-        let count = (frame.rows - holes.len()) as f64;
-        let centre = observed().sum::<f64>() / count;
-        let scale = (observed().map(|value| (value - centre).powi(2)).sum::<f64>() / count).sqrt();
-        let floor = Some(observed().fold(f64::INFINITY, f64::min)).filter(|&least| least >= 0.0);
+        let (holes, range) = (super::holes(column), Range::of(column));
         let mut classes: Vec<f64> = match column.levels {
-            Some(_) => observed().collect(),
+            Some(_) => column.present().collect(),
             None => column.two_values().into_iter().flatten().collect(),
         };
         classes.sort_by(f64::total_cmp);
         classes.dedup();
-        // Normal draws would take a skewed, positive column below 0.
-        let is_skewed = floor.is_some() && centre < 2.5 * scale;
         let method = match classes.len() {
-            0 if column.is_whole() || is_skewed => Method::Matching,
+            0 if column.is_whole() || range.is_cramped() => Method::Matching,
             0 => Method::Normal,
             _ => Method::Logistic,
         };
         let bits = |cells: &[f64]| cells.iter().rev().fold(0, |bits, cell| bits << 1 | u64::from(!cell.is_nan()));
         let seen = column.values.chunks(64).map(bits).collect();
-        Self { column, index, holes, method, classes, span: 0..0, centre, scale, floor, seen }
+        Self { column, index, holes, method, classes, span: 0..0, range, seen }
     }
 
     /// The rows where it is observed.
@@ -91,13 +80,8 @@ impl<'a> Member<'a> {
     pub fn encode(&self, value: f64, column: usize) -> f64 {
         match self.classes.get(1 + column - self.span.start) {
             Some(&class) => f64::from(value == class),
-            None => (value - self.centre) / self.scale,
+            None => (value - self.range.centre) / self.range.scale,
         }
-    }
-
-    /// A draw, unless it is negative in a column that never is; the least observed value then stands in.
-    pub fn possible(&self, draw: f64) -> f64 {
-        self.floor.filter(|_| draw < 0.0).unwrap_or(draw)
     }
 
     /// Whether some row has both. If none does, the data say nothing of how the two are related.

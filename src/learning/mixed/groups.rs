@@ -10,6 +10,8 @@ use crate::learning::search::DETERMINED;
 const SPARE_ROWS: f64 = 4.0;
 /// No noise is below this share of the variable's variance, so that every density is finite.
 const LEAST_NOISE: f64 = 1e-10;
+/// A regression that leaves less than this share of the variable's variance is exact, but for rounding.
+const EXACT: f64 = 1e-9;
 
 /// The combinations of some categories that occur in the data.
 pub struct Groups {
@@ -28,14 +30,21 @@ pub struct Groups {
 pub struct Line {
     /// The intercept, then a slope for each continuous parent.
     pub coefs: Vec<f64>,
+    /// The squares, rows and coefficients behind its noise: its own, or those of all the lines that share one.
     pub squares: f64,
     pub rows: f64,
+    pub fitted: f64,
 }
 
 impl Line {
     /// The maximum-likelihood noise.
     pub fn noise(&self) -> f64 {
         (self.squares / self.rows).max(LEAST_NOISE)
+    }
+
+    /// The noise with the divisor of least squares.
+    pub fn unbiased_noise(&self) -> f64 {
+        self.noise() * self.rows / (self.rows - self.fitted).max(1.0)
     }
 }
 
@@ -44,6 +53,8 @@ pub struct Lines {
     /// The regression that ignores the groups. It serves those that are too small for their own.
     pub pooled: Line,
     pub own: Vec<Option<Line>>,
+    /// Whether the groups have one noise between them.
+    pub share_noise: bool,
     /// −2 times the log-likelihood, less its constant.
     pub deviance: f64,
 }
@@ -82,7 +93,10 @@ impl Groups {
     }
 
     /// Regresses `child` on `parents` in each group. `columns` holds standardised values.
-    pub fn regress(&mut self, columns: &[Vec<f64>], child: usize, parents: &[usize]) -> Lines {
+    ///
+    /// A group that is fitted exactly would get a spike of density, which outweighs all other evidence. So then
+    /// the groups share one noise, as they also do for a child with two values, whose spread only restates its mean.
+    pub fn regress(&mut self, columns: &[Vec<f64>], child: usize, parents: &[usize], is_two_valued: bool) -> Lines {
         let members: Vec<Option<usize>> =
             [None].into_iter().chain(parents.iter().chain([&child]).copied().map(Some)).collect();
         let size = members.len();
@@ -102,12 +116,20 @@ impl Groups {
                 deviance += rows * pooled.noise().ln() + squares / pooled.noise();
                 return None;
             }
-            let line = solve(products);
-            deviance += rows * line.noise().ln() + line.squares / line.noise();
-            Some(line)
+            Some(solve(products))
         };
-        let own = products.into_iter().map(fit).collect();
-        Lines { pooled, own, deviance }
+        let mut own: Vec<Option<Line>> = products.into_iter().map(fit).collect();
+        let share_noise = is_two_valued || own.iter().flatten().any(|line| line.noise() <= EXACT);
+        let total = |part: fn(&Line) -> f64| own.iter().flatten().map(part).sum::<f64>();
+        let shared = (total(|line| line.squares), total(|line| line.rows), total(|line| line.fitted));
+        for line in own.iter_mut().flatten() {
+            let (squares, rows) = (line.squares, line.rows);
+            if share_noise {
+                (line.squares, line.rows, line.fitted) = shared;
+            }
+            deviance += rows * line.noise().ln() + squares / line.noise();
+        }
+        Lines { pooled, own, share_noise, deviance }
     }
 
     fn products(&mut self, columns: &[Vec<f64>], a: Option<usize>, b: Option<usize>) -> &[f64] {
@@ -141,5 +163,5 @@ fn solve(mut products: DMatrix<f64>) -> Line {
         let later: f64 = (j + 1..last).map(|i| products[(i, j)] * coefs[i]).sum();
         coefs[j] = (products[(last, j)] - later) / products[(j, j)];
     }
-    Line { coefs, squares: products[(last, last)].max(0.0), rows }
+    Line { coefs, squares: products[(last, last)].max(0.0), rows, fitted: last as f64 }
 }

@@ -3,6 +3,7 @@
 use super::MixedScore;
 use super::groups::{Groups, Line};
 use crate::model::{Law, Linear};
+use crate::regression::FitError;
 use crate::regression::response::among;
 
 /// Up to this many levels are tested one after another; more are halved first, to keep the law shallow.
@@ -11,13 +12,16 @@ const CHAIN: usize = 8;
 impl MixedScore<'_> {
     /// The fitted law of `child`. A combination of categories that is rare or absent gets the law
     /// that ignores them.
-    pub fn law(&self, child: usize, parents: &[usize]) -> Law {
+    pub fn law(&self, child: usize, parents: &[usize]) -> Result<Law, FitError> {
+        if self.is_logistic(child, parents) {
+            return Ok(self.logistic(child, parents)?.law);
+        }
         let (categories, continuous) = self.split(parents);
-        self.with_groups(&categories, |groups| {
+        Ok(self.with_groups(&categories, |groups| {
             let (laws, fallback) = match self.levels(child) {
                 Some(levels) => self.tables(groups, child, levels),
                 None => {
-                    let lines = groups.regress(&self.columns, child, &continuous);
+                    let lines = groups.regress(&self.columns, child, &continuous, self.two_valued[child]);
                     let law = |line: &Line| self.linear(line, child, &continuous);
                     (
                         lines.own.iter().map(|own| law(own.as_ref().unwrap_or(&lines.pooled))).collect(),
@@ -26,7 +30,7 @@ impl MixedScore<'_> {
                 }
             };
             self.branch(&categories, groups.examples.iter().copied().zip(&laws).collect(), &fallback)
-        })
+        }))
     }
 
     /// The shares of the levels in each group, and overall. A group that lacks a level gets one
@@ -54,7 +58,7 @@ impl MixedScore<'_> {
         let slope = |(&parent, coef): (&usize, &f64)| (parent, coef * own.sd / self.scales[parent].sd);
         let terms: Vec<(usize, f64)> = parents.iter().zip(&line.coefs[1..]).map(slope).collect();
         let shift: f64 = terms.iter().map(|&(parent, slope)| slope * self.scales[parent].mean).sum();
-        let noise = line.noise() * own.sd * own.sd * line.rows / (line.rows - line.coefs.len() as f64).max(1.0);
+        let noise = line.unbiased_noise() * own.sd * own.sd;
         Law::Linear(Linear { intercept: own.mean + own.sd * line.coefs[0] - shift, terms, noise })
     }
 

@@ -1,6 +1,7 @@
 //! Conditional Gaussian networks (Lauritzen and Wermuth 1989). A category has a table of
 //! probabilities given other categories, and a continuous variable has a regression on its
-//! continuous parents for each combination of its categorical ones.
+//! continuous parents for each combination of its categorical ones. Where the user's constraints give a
+//! category continuous parents, it has a logistic regression.
 
 mod groups;
 mod laws;
@@ -11,9 +12,12 @@ use std::f64::consts::TAU;
 use groups::Groups;
 use rustc_hash::FxHashMap;
 
-use super::search::Score;
+use super::search::{Constraints, Score};
 use crate::data::Frame;
+use crate::model::{Domain, Family};
+use crate::numeric::Watch;
 use crate::regression::response::Scale;
+use crate::regression::{self, FitError, Fitted, Problem, Series};
 
 /// The size in bytes above which the kept groupings are dropped.
 const BUDGET: usize = 200 << 20;
@@ -24,7 +28,11 @@ pub struct MixedScore<'a> {
     /// What each of the frame's rows counts for: 1/m if it holds m imputed copies.
     weight: f64,
     per_parameter: f64,
+    /// Spares the search the regressions that it may not use.
+    constraints: Constraints,
+    watch: Watch,
     scales: Vec<Scale>,
+    two_valued: Vec<bool>,
     /// The standardised values of each continuous column.
     columns: Vec<Vec<f64>>,
     groups: RefCell<FxHashMap<Vec<usize>, Groups>>,
@@ -32,7 +40,7 @@ pub struct MixedScore<'a> {
 }
 
 impl<'a> MixedScore<'a> {
-    pub fn new(frame: &'a Frame, weight: f64, per_parameter: f64) -> Self {
+    pub fn new(frame: &'a Frame, weight: f64, per_parameter: f64, constraints: Constraints, watch: &Watch) -> Self {
         let scales: Vec<Scale> = frame.columns.iter().map(|column| Scale::of(&column.values)).collect();
         let columns = (frame.columns.iter().zip(&scales))
             .map(|(column, scale)| match column.levels {
@@ -40,7 +48,9 @@ impl<'a> MixedScore<'a> {
                 None => column.values.iter().map(|&value| scale.standardise(value)).collect(),
             })
             .collect();
-        Self { frame, weight, per_parameter, scales, columns, groups: RefCell::default(), bytes: Cell::new(0) }
+        let two_valued = frame.columns.iter().map(|column| column.two_values().is_some()).collect();
+        let ((groups, bytes), watch) = (Default::default(), watch.silent());
+        Self { frame, weight, per_parameter, constraints, watch, scales, two_valued, columns, groups, bytes }
     }
 
     pub fn rows(&self) -> f64 {
@@ -56,24 +66,45 @@ impl<'a> MixedScore<'a> {
         parents.iter().partition(|&&parent| self.levels(parent).is_some())
     }
 
-    /// The count of numbers in a family, with every combination of categories, seen or not.
-    pub fn parameters(&self, child: usize, parents: &[usize]) -> f64 {
-        let combinations: f64 = parents.iter().filter_map(|&parent| self.levels(parent)).map(|n| n as f64).product();
-        let slopes = parents.iter().filter(|&&parent| self.levels(parent).is_none()).count();
-        combinations * self.levels(child).map_or(slopes + 2, |levels| levels - 1) as f64
+    fn is_logistic(&self, child: usize, parents: &[usize]) -> bool {
+        self.levels(child).is_some() && parents.iter().any(|&parent| self.levels(parent).is_none())
     }
 
-    /// −2 times a family's log-likelihood.
-    pub fn deviance(&self, child: usize, parents: &[usize]) -> f64 {
-        let (mut categories, continuous) = self.split(parents);
+    fn logistic(&self, child: usize, parents: &[usize]) -> Result<Fitted, FitError> {
+        let domains: Vec<Domain> = self.frame.columns.iter().map(|column| column.domain()).collect();
+        let series = |&id: &usize| {
+            let column = &self.frame.columns[id];
+            Series { id, name: &column.name, domain: &domains[id], values: &column.values }
+        };
+        let problem = Problem { response: series(&child), parents: parents.iter().map(series).collect(), seed: 0 };
+        regression::fit(Family::Logistic, &problem, &self.watch)
+    }
+
+    /// The combinations of a family's categories, seen or not, and the count of numbers for each.
+    fn shape(&self, child: usize, parents: &[usize]) -> (f64, f64) {
+        let combinations = parents.iter().filter_map(|&parent| self.levels(parent)).map(|n| n as f64).product();
+        let slopes = parents.iter().filter(|&&parent| self.levels(parent).is_none()).count();
+        (combinations, self.levels(child).map_or(slopes + 2, |levels| levels - 1) as f64)
+    }
+
+    /// −2 times a family's log-likelihood, and the count of its numbers.
+    pub fn fit(&self, child: usize, parents: &[usize]) -> (f64, f64) {
+        if self.is_logistic(child, parents) {
+            let fit = self.logistic(child, parents);
+            return fit.map_or((f64::INFINITY, 0.0), |fit| (-2.0 * self.weight * fit.loglik, fit.parameters as f64));
+        }
+        let ((mut categories, continuous), (combinations, each)) = (self.split(parents), self.shape(child, parents));
         if self.levels(child).is_none() {
-            let lines = self.with_groups(&categories, |groups| groups.regress(&self.columns, child, &continuous));
-            return lines.deviance + self.rows() * (TAU.ln() + 2.0 * self.scales[child].sd.ln());
+            let regress =
+                |groups: &mut Groups| groups.regress(&self.columns, child, &continuous, self.two_valued[child]);
+            let lines = self.with_groups(&categories, regress);
+            let deviance = lines.deviance + self.rows() * (TAU.ln() + 2.0 * self.scales[child].sd.ln());
+            return (deviance, combinations * each - if lines.share_noise { combinations - 1.0 } else { 0.0 });
         }
         let order = |groups: &mut Groups| groups.counts.iter().map(|count| count * count.ln()).sum::<f64>();
         let without = self.with_groups(&categories, order);
         categories.insert(categories.partition_point(|&category| category < child), child);
-        2.0 * (without - self.with_groups(&categories, order))
+        (2.0 * (without - self.with_groups(&categories, order)), combinations * each)
     }
 
     /// The share of a continuous child's variance that its continuous parents leave; 1 for a category.
@@ -81,7 +112,7 @@ impl<'a> MixedScore<'a> {
         if self.levels(child).is_some() {
             return 1.0;
         }
-        let lines = self.with_groups(&[], |groups| groups.regress(&self.columns, child, &self.split(parents).1));
+        let lines = self.with_groups(&[], |groups| groups.regress(&self.columns, child, &self.split(parents).1, false));
         lines.pooled.squares / self.rows()
     }
 
@@ -112,11 +143,16 @@ impl Score for MixedScore<'_> {
     }
 
     fn cost(&self, child: usize, parents: &[usize]) -> f64 {
-        if self.levels(child).is_some() && parents.iter().any(|&parent| self.levels(parent).is_none()) {
+        if parents.iter().any(|&parent| self.constraints.forbids(parent, child)) {
             return f64::INFINITY;
         }
         // A family with more numbers than rows could only fit noise, and is credited with nothing.
-        let parameters = self.parameters(child, parents);
-        self.deviance(child, if parameters < self.rows() { parents } else { &[] }) + self.per_parameter * parameters
+        let (combinations, each) = self.shape(child, parents);
+        let (deviance, parameters) = if combinations * each < self.rows() || self.is_logistic(child, parents) {
+            self.fit(child, parents)
+        } else {
+            (self.fit(child, &[]).0, combinations * each)
+        };
+        deviance + self.per_parameter * parameters
     }
 }

@@ -166,8 +166,8 @@ impl<'a> Builder<'a> {
             let outcome = match (member, learned) {
                 (Member::Definition(definition), _) => self.define(definition, id, declaration),
                 (Member::Name(name), Some(learned)) => {
-                    let domain = &learned.variables[place].domain;
-                    self.add_conditional(name, Some(domain.clone()), id, declaration)?;
+                    let domain = Some(learned.variables[place].domain.clone());
+                    self.add_conditional(name, domain.filter(|_| !self.ids.contains_key(&name.text)), id, declaration)?;
                     Ok(())
                 }
                 (Member::Name(_), None) => Ok(()),
@@ -251,11 +251,14 @@ struct Names<'a> {
 
 impl Scope for Names<'_> {
     fn constant(&self, name: &str) -> Option<f64> {
-        self.constants.get(name).copied()
+        self.constants.get(name).copied().filter(|_| !self.builder.ids.contains_key(name))
     }
 
     fn variable(&self, name: &str) -> Result<VarId> {
         let Builder { ids, parts, .. } = self.builder;
+        if self.constants.contains_key(name) {
+            return Err(super::two_meanings(name));
+        }
         ids.get(name).copied().ok_or_else(|| faults::undefined(name, &parts.variables, self.constants))
     }
 

@@ -11,8 +11,9 @@ mod scale;
 mod selection;
 mod terminal;
 
-use super::{Look, number, seal};
+use super::{Look, seal};
 use crate::error::Result;
+use crate::numeric::digits::rounded;
 use crate::report::Figure;
 
 /// The figure as an SVG file. Its text stays text.
@@ -38,7 +39,7 @@ pub fn terminal(figure: &Figure, look: Look) -> String {
 
 /// A number as figures show it, with a true minus sign.
 fn numeral(value: f64, digits: usize) -> String {
-    number::rounded(value, digits).replace('-', "−").replace("inf", "∞")
+    rounded(value, digits).replace('-', "−").replace("inf", "∞")
 }
 
 /// The number in a heat map's cell: two decimals of a correlation, or else two digits.

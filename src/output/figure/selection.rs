@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use crate::output::number::count;
+use crate::numeric::digits::count;
 use crate::report::figure::{Bars, Body, Edge, Group, HeatMap, Intervals, Mark, Network, Plot};
 
 const MOST_GROUPS: usize = 24;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 
-use crate::output::number::count;
+use crate::numeric::digits::count;
 use crate::output::{printable, printable_lines};
 use crate::syntax::highlight;
 

@@ -68,11 +68,13 @@ fn laws(moments: &Moments, parents: &[Vec<VarId>]) -> Result<Vec<Linear>, FitErr
     let law = |(variable, parents): (VarId, &Vec<VarId>)| {
         let fit = least_squares(moments, variable, parents)?;
         if fit.rss <= COLLINEAR * moments.scatter[(variable, variable)] {
-            let why = "it has no noise in the rows that hold it, so the likelihood has no maximum";
+            let others = crate::suggest::names(parents.iter().map(|&parent| &moments.names[parent]));
+            let beside = if parents.is_empty() { others } else { format!(", given {others}") };
+            let why = format!("it has no noise in the rows that hold it{beside}, so the likelihood has no maximum");
             return Err(FitError::unsuited(
                 &moments.names[variable],
                 why,
-                "leave it out or give it fewer parents, as a higher `penalty` does in `learn`; `fit` also has `missing=drop`",
+                "leave it out if it was computed from them; if rows are few, use fewer parents (`penalty` in `learn`) or `missing=drop`",
             ));
         }
         Ok(Linear {

@@ -44,7 +44,12 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { missing: Missing::Em, seed: 1, inference: false, spell: |_, _| "term".into() }
+        let spell = |model: &Model, term: &Expr| {
+            let mut names = Vec::new();
+            term.visit_variables(&mut |variable| names.push(model.name(variable).as_str()));
+            names.join(":")
+        };
+        Self { missing: Missing::Em, seed: 1, inference: false, spell }
     }
 }
 

@@ -65,7 +65,10 @@ impl Written<'_> {
                     fitted.coefficients.iter_mut().for_each(|coefficient| coefficient.term += path);
                     Ok(fitted)
                 }
-                Ok(_) | Err(FitError::TooFewRows { .. }) => Ok(self.unchanged(law, rows)),
+                Ok(_)
+                | Err(FitError::TooFewRows { .. } | FitError::Collinear { .. } | FitError::ConstantParent { .. }) => {
+                    Ok(self.unchanged(law, rows))
+                }
                 Err(error) => Err(error),
             };
         };
@@ -102,7 +105,10 @@ impl Written<'_> {
             rows: rows.len(),
             noise: normal(law, &|_| 0.0).map_or(f64::NAN, |(_, noise)| noise),
             r2: f64::NAN,
-            notes: vec![format!("a branch of `{}` has too few rows to fit, and keeps its numbers", response.name)],
+            notes: vec![format!(
+                "a branch of `{}` has too few different rows to fit, and keeps its numbers",
+                response.name
+            )],
         }
     }
 

@@ -191,3 +191,16 @@ fn a_formula_without_a_result_is_a_missing_cell_with_a_note() {
     assert_eq!(answer.cell("columns", &["x"], "missing"), 2.0);
     assert!(answer.notes().contains("2 formulas with no saved result as missing, from row 4"), "{}", answer.notes());
 }
+
+#[test]
+fn points_among_whole_numbers_between_semicolons_are_ambiguous() {
+    let gbn = Gbn::new().file("d.csv", "days;age\n306;74\n1.010;68\n883;56\n");
+    gbn.error("describe \"d.csv\"").mentions("point in `1.010`");
+    assert_eq!(gbn.last("data D = \"d.csv\" decimal=\",\"; describe D").cell("columns", &["days"], "max"), 1010.0);
+}
+
+#[test]
+fn a_matrix_may_have_a_variable_named_like_a_missing_cell() {
+    let script = "NA ~ var 2; K <- NA ~ var 1; joint table=covariance to \"c.csv\"; perturb cov by \"c.csv\"";
+    close(Gbn::new().last(script).value("kl"), 2.0_f64.ln() - 0.5, 1e-12);
+}

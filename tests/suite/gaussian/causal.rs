@@ -96,3 +96,13 @@ fn only_answers_that_rest_on_an_unoriented_arc_warn() {
     }
     assert!(warns("M -> L", "effect L -> M") && !warns("A -> M", "query B given A=1"));
 }
+
+#[test]
+fn joining_subsystems_can_tie_shared_variables_that_have_no_arc() {
+    let ring = "subsystem S1 <A ~ var 1; B ~ var 1>
+        subsystem S2 <B <- 0.8*C ~ var 0.36; C <- 0.8*B ~ var 0.36>
+        subsystem S3 <A <- 0.5*C ~ var 0.75; C <- 0.5*A ~ var 0.75>\n";
+    close(last(&format!("{ring}print cor(A, B) given C=0")).value("value"), -0.4 / 0.27_f64.sqrt(), 1e-6);
+    assert!(!last(&format!("{ring}independent A, B given C")).flag("independent"));
+    assert_eq!(last(&format!("{ring}show A")).texts("blanket", "variable"), ["B", "C"]);
+}

@@ -175,3 +175,28 @@ fn cells_that_nearly_determine_each_other_follow_the_rest_of_their_row() {
     close(errors.map(|error| error * error).sum::<f64>() / 800.0, 1.0, 0.2);
     close(twins().last(&format!("{learn}\nfit D")).cell("conditionals", &["x"], "noise"), 0.9, 0.2);
 }
+
+/// The filled cells of `y`, which is missing in every other row.
+fn filled(model: &str, y: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    let mut normals = Normals::new(4, 0);
+    let mut line = |row: usize| {
+        let (x, noise) = (normals.draw(), normals.draw());
+        format!("{x},{}\n", if row.is_multiple_of(2) { f64::NAN } else { y(x, noise) })
+    };
+    let gbn = Gbn::new().file("d.csv", format!("x,y\n{}", (0..4000).map(&mut line).collect::<String>()));
+    gbn.last(&format!("{model}\nimpute \"d.csv\" m=5")).column("data", "y").into_iter().step_by(2).collect()
+}
+
+#[test]
+fn a_linear_model_keeps_the_share_of_a_rare_condition() {
+    let cells = filled("x <- linear(); y <- linear(x)", |x, noise| f64::from(0.6 * x + 0.8 * noise > 1.645));
+    assert!((cells.iter().sum::<f64>() / cells.len() as f64 - 0.05).abs() < 0.012);
+}
+
+#[test]
+fn filled_cells_stay_below_a_ceiling() {
+    for model in ["", "x <- linear(); y <- linear(x)"] {
+        assert!(filled(model, |x, noise| (95.0 + 4.0 * (x + noise)).min(100.0)).iter().all(|&y| y <= 100.0));
+        assert!(filled(model, |x, noise| -(x + noise).exp()).iter().all(|&y| y < 0.0));
+    }
+}

@@ -26,7 +26,63 @@ fn learns_a_regression_for_each_category() {
         close(answer.cell("marginals", &["Y"], "mean"), mean, 0.1);
         close(answer.cell("marginals", &["Y"], "sd"), sd, 0.15);
     }
-    gbn.error(&format!("{DATA}learn gbn from D require=[X -> G]")).mentions("continuous parent `X`");
+}
+
+#[test]
+fn a_category_that_must_follow_a_number_gets_a_logistic_regression() {
+    let row = |z: &mut dyn FnMut() -> f64| {
+        let x = z();
+        vec![f64::from(x + z() > 0.0), f64::from(z() > 0.0), x, z()]
+    };
+    let gbn = Gbn::new().file("d.csv", simulate("G,H,X,W", 2000, 3, row));
+    for knowledge in ["tiers=[[X, W], [G, H]]", "require=[X -> G]"] {
+        let answers = gbn.json(&format!("{DATA}learn gbn from D {knowledge}; print prob(G == 1) given X=1"));
+        assert_eq!(pattern(&answers[1]), "X>G");
+        close(answers[2].value("value"), 0.8413, 0.04);
+    }
+}
+
+#[test]
+fn a_number_that_is_constant_in_one_group_does_not_swamp_the_evidence() {
+    let rows = (0..400).map(|row| format!("{},{}\n", ["a", "b"][row % 2], if row % 20 == 1 { 1 + row % 3 } else { 0 }));
+    let gbn = Gbn::new().file("d.csv", format!("g,events\n{}", rows.collect::<String>()));
+    let answer = gbn.last("learn gbn from \"d.csv\"; print prob(g == \"b\") given events=0");
+    close(answer.value("value"), 180.0 / 380.0, 0.05);
+}
+
+#[test]
+fn an_effect_on_two_levels_is_a_risk_difference_with_an_interval() {
+    let cell = |dose: &str, ill: usize| format!("{dose},yes\n").repeat(ill) + &format!("{dose},no\n").repeat(200 - ill);
+    for [low, high] in [["0", "1"], ["none", "some"]] {
+        let gbn = Gbn::new().file("d.csv", format!("dose,ill\n{}{}", cell(low, 40), cell(high, 100)));
+        let answer = gbn.last("dose <- logistic(); ill <- logistic(dose); effect dose -> ill from \"d.csv\" boot=200");
+        close(answer.value("total"), 0.3, 1e-6);
+        close(answer.value("se") / (0.2 * 0.8 / 200.0 + 0.25 / 200.0_f64).sqrt(), 1.0, 0.15);
+    }
+}
+
+#[test]
+fn an_effect_through_a_curve_is_refitted_to_rows_of_numbers() {
+    let row = |z: &mut dyn FnMut() -> f64| {
+        let x = z();
+        vec![x, 2.0 * x * x + 0.1 * z()]
+    };
+    let gbn = Gbn::new().file("d.csv", simulate("X,Y", 200, 1, row));
+    close(
+        gbn.last("X ~ var 1; Y <- X^2 ~ var 1; effect X -> Y at=[0, 1] from \"d.csv\" boot=20").value("total"),
+        2.0,
+        0.02,
+    );
+}
+
+#[test]
+fn studies_may_spell_shared_levels_in_another_case() {
+    let study = |header: &str, levels: [&str; 2]| {
+        (0..40).fold(format!("{header}\n"), |text, row| text + &format!("{},{}.5\n", levels[row % 2], row % 7))
+    };
+    let gbn = Gbn::new().file("a.csv", study("sex,x", ["f", "m"])).file("b.csv", study("sex,y", ["F", "M"]));
+    let joined = "subsystem A <sex, x> from \"a.csv\"; subsystem B <sex, y> from \"b.csv\"; query sex";
+    assert_eq!(gbn.last(joined).texts("levels", "level"), ["f", "m"]);
 }
 
 /// The log-likelihood of a normal in each group and of the groups' shares, worked out by hand.

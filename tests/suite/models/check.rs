@@ -37,3 +37,10 @@ fn it_counts_the_asserts_and_writes_nothing() {
     assert!((run.stdout + &run.stderr).contains("2 asserts"));
     assert_eq!(std::fs::read_dir(gbn.path("")).unwrap().count(), 1);
 }
+
+#[test]
+fn it_finds_calls_that_do_not_suit_the_model() {
+    let script = "kind gdn; A <- 0.5*B ~ var 1; B <- 0.5*A ~ var 1\nquery do A=1\neffect A -> B\n\
+                  sensitivity parameters\nstationary order=[Q]\ngibbs scan=random order=[A]\ngibbs scan=ensemble orders=$n";
+    assert_eq!(lines(script), [2, 3, 4, 5, 6]);
+}

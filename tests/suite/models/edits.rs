@@ -112,3 +112,19 @@ fn an_arc_is_added_to_one_definition_of_a_shared_variable() {
     close(answers[0].value("kl"), 0.125, 1e-12);
     assert_eq!(answers[1].value("value"), 0.25);
 }
+
+#[test]
+fn several_parameters_end_at_their_values_in_any_order() {
+    assert_eq!(after("set intercept(Y) = 0, coef(X -> Y) = 1", "intercept(Y)"), 0.0);
+    assert_eq!(after("set mean(Y) = 0, intercept(X) = 1", "mean(Y)"), 0.0);
+    assert_eq!(after("set mean(Y) = 0, coef(X -> Y) = 5 hold=intercepts", "mean(Y)"), 0.0);
+    assert_eq!(print("A ~ mean 1.7e9 var 1; set mean(A) = 0.001; print mean(A)"), 0.001);
+    error(&format!("{PAIR}set mean(Y) = 0, intercept(Y) = 1")).mentions("intercept of `Y`");
+}
+
+#[test]
+fn an_edit_says_if_joining_anew_moves_a_mean() {
+    assert_eq!(last(&format!("{SHARED}remove arc X -> A")).notes(), "");
+    let disagreeing = SHARED.replace("X <- 0.3*B", "X <- 3 + 0.3*B");
+    assert!(last(&format!("{disagreeing}remove arc X -> A")).notes().contains("moves the mean of `A`"));
+}

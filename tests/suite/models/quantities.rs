@@ -58,3 +58,26 @@ fn a_sampled_quantity_comes_with_its_error_and_seed() {
     assert!((answer.value("value") - 1.0).abs() < 4.0 * answer.value("mcse"));
     assert!(answer.value("seed") > 0.0);
 }
+
+#[test]
+fn a_name_that_is_both_a_number_and_a_variable_is_an_error_where_it_could_be_either() {
+    let both = "A ~ var 1; B ~ var 1; model other; let A = 3; use main\n";
+    error(&format!("{both}D <- 2*A ~ var 1; show")).mentions("both a variable and a number");
+    error(&format!("{both}print prob(B > A)")).mentions("both a variable and a number");
+}
+
+#[test]
+fn an_assert_warns_if_it_rests_on_chance_or_on_an_unknown_direction() {
+    let warnings = |statements: &str| Gbn::new().run(&format!("A ~ var 1; B <- A ~ var 1\n{statements}")).stderr;
+    assert!(warnings("assert prob(A > 6 or B > 9) < 1e-12").contains("Monte Carlo error"));
+    assert_eq!(warnings("assert prob(A > 1 or B > 1) < 0.9"), "");
+    assert!(warnings("unoriented A -> B; assert mean(B) == 1 do A=1").contains("direction"));
+}
+
+#[test]
+fn terms_that_cancel_leave_no_correlation() {
+    let cancelled = "A ~ var 1; B <- 0.1*A ~ var 0; C <- 0.2*A ~ var 0; D <- B + C - 0.3*A ~ var 0";
+    error(&format!("{cancelled}; print cor(D, A)")).mentions("`D` is constant");
+    let tied = "A ~ var 1; B ~ var 1; S <- 0.1*A + 0.7*B ~ var 0; T <- 0.3*A + 2.1*B ~ var 0";
+    assert_eq!(print(&format!("{tied}; print sd(T) given S=1")), 0.0);
+}

@@ -139,3 +139,10 @@ fn a_saved_repl_session_replays_its_redefinitions() {
     assert_eq!(gbn.last("load \"s.gbn\"\nprint var(Y)").value("value"), 13.0);
     assert_eq!(gbn.last("load \"s.gbn\"\nshow").value("variables"), 2.0);
 }
+
+#[test]
+fn a_session_never_replaces_a_file_that_it_loads() {
+    let gbn = Gbn::new().file("m.gbn", PAPER);
+    gbn.error("load \"m.gbn\"; save session \"m.gbn\" overwrite=true").mentions("loads");
+    assert_eq!(gbn.read("m.gbn"), PAPER);
+}

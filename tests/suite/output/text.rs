@@ -1,7 +1,7 @@
 //! Results as text.
 
 use gbn::numeric::Watch;
-use gbn::output::number::significant;
+use gbn::numeric::digits::significant;
 use gbn::output::{Look, text};
 use unicode_width::UnicodeWidthStr;
 
