@@ -71,6 +71,12 @@ pub fn page(name: &str) -> Result<String> {
     if let Some(command) = super::find(name) {
         return Ok(command_page(command));
     }
+    let name = match name {
+        "if" | "probs" | "logits" | "linear" | "logistic" | "tree" | "neural" => "definitions",
+        "do" => "given",
+        _ if crate::lower::QUANTITIES.contains(&name) => "quantities",
+        _ => name,
+    };
     if let Some(topic) = TOPICS.iter().find(|topic| topic.name == name) {
         return Ok(format!("{}\n\n{}", wrap(topic.text, 0), example(topic.example)));
     }

@@ -6,7 +6,10 @@ use crate::error::Result;
 use crate::model::{Model, VarId};
 use crate::numeric::Watch;
 use crate::sampling::diagnostics::worst;
-use crate::sampling::{Evaluate, Functions, Kernel, Plan, Probe, Run, Runner, Summary, Variables, nonlinear, run};
+use crate::sampling::nonlinear::{BRIEF, THOROUGH};
+use crate::sampling::{
+    Evaluate, Functions, Kernel, Marginal, Plan, Probe, Run, Runner, Summary, Variables, nonlinear, run,
+};
 
 /// A question that is put to a model's draws.
 #[derive(Clone, Copy)]
@@ -52,36 +55,38 @@ struct Source<'a> {
 impl<'a> Sampled<'a> {
     /// Summaries of some variables, with central intervals of probability `level`.
     pub fn marginals(&self, variables: &[VarId], level: f64) -> Result<Summary> {
-        self.summary(variables, Plan { level, ..self.plan() })
+        self.summary(variables, Plan { level, ..self.plan() }, THOROUGH)
     }
 
     /// Means, standard deviations and `mcse` alone, from few draws: for questions that are asked by the thousand.
     pub fn rough_marginals(&self, variables: &[VarId]) -> Result<Summary> {
-        self.summary(variables, Plan { basic: true, seed: self.seed, ..Plan::default() })
+        self.summary(variables, Plan { basic: true, seed: self.seed, ..Plan::default() }, BRIEF)
     }
 
     /// The same from a set number of sweeps after as many discarded, converged or not.
     pub fn trial(&self, variables: &[VarId], sweeps: usize) -> Result<Summary> {
         let plan = Plan { n: Some(sweeps), burn: Some(sweeps), basic: true, seed: self.seed, ..Plan::default() };
-        self.summary(variables, plan)
+        self.summary(variables, plan, BRIEF)
     }
 
-    /// The expectations of `count` functions of the state.
+    /// The expectations of `count` functions of the state. One that never varied may just be rare, so its `mcse` is
+    /// one draw's share, not 0.
     pub fn expectations(&self, count: usize, evaluate: &Evaluate) -> Result<Vec<Estimate>> {
-        let run = self.run(&Functions { count, evaluate }, Plan { basic: true, ..self.plan() })?;
-        Ok(run.marginals.iter().map(|m| Estimate { mean: m.mean, sd: m.sd, mcse: m.mcse }).collect())
+        let plan = Plan { basic: true, ..self.plan() };
+        let one_draw = 1.0 / (plan.chains * plan.at_least) as f64;
+        let run = self.run(&Functions { count, evaluate }, plan, THOROUGH)?;
+        let error = |found: &Marginal| if found.sd == 0.0 { one_draw } else { found.mcse };
+        Ok(run.marginals.iter().map(|m| Estimate { mean: m.mean, sd: m.sd, mcse: error(m) }).collect())
     }
 
-    /// The probability of an event. If it held in no draw or in all, `mcse` is one draw's share, not 0.
+    /// The probability of an event.
     pub fn probability(&self, event: &(dyn Fn(&[f64]) -> bool + Sync)) -> Result<Estimate> {
-        let estimate = self.expectations(1, &|state, out| out[0] = event(state).into())?[0];
-        let plan = self.plan();
-        Ok(Estimate { mcse: estimate.mcse.max(1.0 / (plan.chains * plan.at_least) as f64), ..estimate })
+        Ok(self.expectations(1, &|state, out| out[0] = event(state).into())?[0])
     }
 
     /// `n` draws. Chains are thinned to twice their autocorrelation time, which leaves draws all but independent.
     pub fn draws(&self, n: usize) -> Result<Sample> {
-        let (source, probe) = (self.source()?, Variables::all_as_numbers(self.model));
+        let (source, probe) = (self.source(THOROUGH)?, Variables::all_as_numbers(self.model));
         let plan = Plan { seed: self.seed, ..Plan::default() };
         let mut runner = Runner::start(self.model, &*source.kernel, &probe, &plan, self.watch)?;
         let per_chain = n.div_ceil(plan.chains);
@@ -108,25 +113,25 @@ impl<'a> Sampled<'a> {
         Plan { at_least: (500_000 / self.model.len().max(1)).clamp(1000, most), seed: self.seed, ..Plan::default() }
     }
 
-    fn summary(&self, variables: &[VarId], plan: Plan) -> Result<Summary> {
+    fn summary(&self, variables: &[VarId], plan: Plan, steps: usize) -> Result<Summary> {
         let probe = Variables::new(self.model, variables);
-        Ok(Summary::of_run(&probe.quantities, &self.run(&probe, plan)?))
+        Ok(Summary::of_run(&probe.quantities, &self.run(&probe, plan, steps)?))
     }
 
-    fn run(&self, probe: &dyn Probe, mut plan: Plan) -> Result<Run> {
-        let source = self.source()?;
+    fn run(&self, probe: &dyn Probe, mut plan: Plan, steps: usize) -> Result<Run> {
+        let source = self.source(steps)?;
         if source.independent {
             (plan.n, plan.burn) = (Some(plan.at_least), Some(0));
         }
         run(self.model, &*source.kernel, probe, &plan, self.watch)
     }
 
-    fn source(&self) -> Result<Source<'a>> {
+    fn source(&self, steps: usize) -> Result<Source<'a>> {
         self.model.require_numbers()?;
         if let Some(kernel) = nonlinear::forward(self.model, self.given, self.set)? {
             return Ok(Source { kernel, independent: true });
         }
-        let kernel = nonlinear::kernel(self.model, &ScanOptions::default(), self.given, self.set)?;
+        let kernel = nonlinear::kernel(self.model, &ScanOptions::default(), self.given, self.set, steps)?;
         Ok(Source { kernel, independent: false })
     }
 }

@@ -167,10 +167,15 @@ impl Job<'_> {
         let gaps = prepare::gaps(frame);
         let filled = (gaps > 0).then(|| prepare::completed(frame, COPIES, self.effort.seed, self.watch)).transpose()?;
         let searched = filled.as_ref().unwrap_or(frame);
-        let score =
-            MixedScore::new(searched, self.rows / searched.rows as f64, self.price, constraints.clone(), self.watch);
-        let mut notes =
-            vec!["a conditional Gaussian network: a category has numbers as parents only where `tiers`, `forbid` or `require` put them first".to_owned()];
+        let score = MixedScore::new(searched, self.rows / searched.rows as f64, self.price);
+        let (categories, numbers): (Vec<_>, Vec<_>) =
+            (0..frame.columns.len()).partition(|&at| frame.columns[at].levels.is_some());
+        let has_logistic = categories.iter().any(|&to| numbers.iter().any(|&from| !constraints.forbids(from, to)));
+        let mut notes = vec![String::from(if has_logistic {
+            "a category that the constraints put after numbers can have a logistic regression on them"
+        } else {
+            "a conditional Gaussian network: a category has only categories as parents, unless `tiers` put numbers first"
+        })];
         let graph = if gaps == 0 {
             self.best_graph(&score, &constraints)?
         } else {
@@ -186,13 +191,12 @@ impl Job<'_> {
         for (child, parents) in families() {
             prepare::require_noise(score.unexplained(child, parents), &names, child, parents)?;
         }
-        let laws = families().map(|(child, parents)| score.law(child, parents)).collect::<Result<Vec<_>, _>>()?;
-        let fits = families().map(|(child, parents)| score.fit(child, parents));
-        let (deviance, parameters) = fits.fold((0.0, 0.0), |sum, fit| (sum.0 + fit.0, sum.1 + fit.1));
-        let model = self.model(laws.into_iter())?;
-        self.watch.check()?;
-        let (bic, is_optimal) =
-            (deviance + parameters * self.rows.ln(), gaps == 0 && graph.len() <= MixedScore::EXACT_UP_TO);
+        let fits = families().map(|(child, parents)| score.fit(child, parents, self.watch));
+        let fits = fits.collect::<Result<Vec<_>, _>>()?;
+        let (deviance, parameters) = fits.iter().fold((0.0, 0.0), |sum, fit| (sum.0 + fit.1, sum.1 + fit.2));
+        let model = self.model(fits.into_iter().map(|fit| fit.0))?;
+        let is_optimal = gaps == 0 && !has_logistic && graph.len() <= MixedScore::EXACT_UP_TO;
+        let bic = deviance + parameters * self.rows.ln();
         Ok(LearnedGbn { model, loglik: -0.5 * deviance, bic, rows: self.rows, is_optimal, notes })
     }
 
@@ -232,7 +236,7 @@ impl Job<'_> {
         let gains = |(child, parents): (usize, &Vec<usize>)| {
             let family = frame.select(&[&[child], &parents[..]].concat());
             let seen = family.take(&family.complete_rows());
-            let score = MixedScore::new(&seen, 1.0, self.price, Constraints::none(parents.len() + 1), self.watch);
+            let score = MixedScore::new(&seen, 1.0, self.price);
             let all = Vec::from_iter(1..=parents.len());
             let gain = |&parent: &usize| {
                 let others: Vec<usize> = all.iter().copied().filter(|&other| other != parent).collect();

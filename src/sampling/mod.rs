@@ -54,7 +54,7 @@ impl<'a> Sampler<'a> {
         match (model.is_linear(), model.kind()) {
             (true, Kind::Gbn) => linear::for_gbn(model, options, given, set, watch),
             (true, Kind::Gdn) => linear::for_gdn(model, options, given, watch),
-            (false, _) => nonlinear::kernel(model, options, given, set).map(Self::new),
+            (false, _) => nonlinear::kernel(model, options, given, set, nonlinear::THOROUGH).map(Self::new),
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::numeric::dense::{product, view};
 
 /// The most variables whose covariance is computed.
 pub const COVARIANCE_LIMIT: usize = 200;
+/// The most draws of a chain that are kept for a figure.
+const GLIMPSED: usize = 2500;
 
 /// What the draws say about some variables.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,8 @@ pub struct Summary {
     pub levels: Vec<(VarId, usize, Marginal)>,
     /// The covariance of `marginals`, where the draws were kept and there are at most 200.
     pub covariance: Option<DMatrix<f64>>,
+    /// Some evenly spaced draws of each of `marginals`, where they were kept and there are at most 12.
+    pub glimpses: Vec<Vec<f64>>,
 }
 
 impl Summary {
@@ -39,7 +43,18 @@ impl Summary {
     pub fn of_run(quantities: &[Quantity], run: &Run) -> Self {
         let values: Vec<_> = (0..quantities.len()).filter(|&q| matches!(quantities[q], Quantity::Value(_))).collect();
         let has_covariance = !run.traces.is_empty() && (1..=COVARIANCE_LIMIT).contains(&values.len());
-        Self { covariance: has_covariance.then(|| covariance(run, &values)), ..Self::new(quantities, &run.marginals) }
+        let glimpse = |&quantity: &usize| {
+            run.chains_of(quantity)
+                .into_iter()
+                .flat_map(|draws| draws.iter().step_by(run.n.div_ceil(GLIMPSED)))
+                .copied()
+                .collect()
+        };
+        Self {
+            covariance: has_covariance.then(|| covariance(run, &values)),
+            glimpses: values.iter().filter(|_| has_covariance && values.len() <= 12).map(glimpse).collect(),
+            ..Self::new(quantities, &run.marginals)
+        }
     }
 
     /// Every summary with its variable, the levels last.

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::{ConditionalId, Law, Linear, Model, VarId};
 
 /// One number of a conditional.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parameter {
     /// A coefficient, which is 0 if there is no such arc.
     Coef {
@@ -151,7 +151,8 @@ impl<'a> Draft<'a> {
         let children = model.children(variable).iter().flat_map(|&child| model.conditionals_of(child));
         let users: Vec<_> = children.chain(self.gained.get(&variable).into_iter().flatten()).copied().collect();
         for id in users {
-            self.linear(id)?;
+            let child = model.name(model.conditional(id).variable).clone();
+            self.linear(id).map_err(|_| SensitivityError::CurvedChild(model.name(variable).clone(), child))?;
             if let Some(&place) = self.places.get(&(id, variable)) {
                 self.linear(id).map(|law| law.intercept -= by * law.terms[place].1)?;
             }

@@ -1,6 +1,6 @@
 //! Edits to a model, with what each one costs. One edit to a linear GBN looks at ancestors only.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::Draft;
 use super::divergence::{Gap, expected_divergences, total};
@@ -128,7 +128,11 @@ pub fn value(solver: &Solver, conditional: ConditionalId, parameter: Parameter, 
 
 /// Gives some parameters new values. A coefficient that the model lacks becomes a new arc.
 pub fn set(solver: &Solver, targets: &[(ConditionalId, Parameter, f64)], hold: Hold, effort: Effort) -> Result<Edit> {
-    let model = solver.model();
+    let (model, mut seen) = (solver.model(), FxHashSet::default());
+    // The last value of a parameter that is named twice is the one that counts.
+    let mut targets: Vec<_> =
+        targets.iter().rev().filter(|target| seen.insert((target.0, target.1))).copied().collect();
+    targets.reverse();
     let involved = |&(id, parameter, _): &(ConditionalId, Parameter, f64)| match parameter {
         Parameter::Coef { from } => Some(from),
         Parameter::Mean => Some(model.conditional(id).variable),

@@ -15,6 +15,10 @@ pub enum SensitivityError {
     #[diagnostic(code(gbn::sensitivity::not_linear), help("write the definition anew, as in `set {0} <- …`"))]
     NoParameter(Name),
 
+    #[error("the mean of `{0}` cannot move alone, since its child `{1}` is not linear")]
+    #[diagnostic(code(gbn::sensitivity::not_linear), help("change `intercept({0})`, which moves its descendants too"))]
+    CurvedChild(Name, Name),
+
     #[error("`refit` and `hold` need a linear definition, and that of `{0}` is not")]
     #[diagnostic(code(gbn::sensitivity::not_linear), help("without them, the parent is held at its mean"))]
     OnlyHeld(Name),

@@ -192,6 +192,15 @@ fn from_data(call: &Call) -> Result<Report> {
         Ok(per_unit(model, arc, values, RESAMPLE_DRAWS, seed, &silent)?.total.value)
     };
     let bootstrap = Bootstrap::new(call.model()?, &dataset, resampling, watch)?;
+    let is_category = |variable| !bootstrap.estimate.domain(variable).levels().is_empty();
+    if resampling.relearn && is_category(arc.1) && !is_category(arc.0) {
+        return Err(Error::new(
+            "gbn::inference::unlearnable",
+            "a relearned network never has a path from a number to a category",
+        )
+        .at(call.span_of("relearn"))
+        .help("leave `relearn` out, and learn the structure with `tiers` that put the number first"));
+    }
     let report = report(call, &bootstrap.estimate)?;
     let (totals, failures) = bootstrap.run(watch, total)?;
     let totals = totals.into_iter().collect::<Result<Vec<f64>>>()?;

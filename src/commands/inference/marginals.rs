@@ -10,6 +10,7 @@ use crate::numeric::distributions::normal_quantile;
 use crate::report::figure::{Interval, Intervals, Plot};
 use crate::report::{Figure, Report, Table};
 use crate::sampling::{Marginal, Summary};
+use crate::suggest;
 
 /// The option that sets the width of the intervals.
 pub const LEVEL: Opt = Opt::new("level", Takes::Fraction, "the probability between `lower` and `upper`").or("0.95");
@@ -126,17 +127,35 @@ pub(super) fn sampled_report(call: &Call, title: &str, summary: &Summary) -> Res
     let model = call.model()?;
     let level = call.get("level");
     let report = diagnosed(format!("{title}, by sampling"), model.variables(), summary, Some(level));
-    Ok(report.figure(call.wants_figure().then(|| sampled_figure(model, title, summary, level))))
+    let is_still = |(variable, found): &&(VarId, Marginal)| {
+        found.sd == 0.0 && !call.question().fixed().any(|held| held.0 == *variable)
+    };
+    let still = model.names(summary.marginals.iter().filter(is_still).map(|row| row.0));
+    let note = (!still.is_empty()).then(|| {
+        format!("{} never varied, so any other value is impossible or too rare for these draws", suggest::names(still))
+    });
+    Ok(report.notes(note).figure(call.wants_figure().then(|| sampled_figure(model, title, summary, level))))
 }
 
 fn sampled_figure(model: &Model, title: &str, summary: &Summary, level: f64) -> Figure {
-    if summary.marginals.is_empty() {
+    if summary.marginals.len() == summary.glimpses.len() {
         let panel = |rows: &[(VarId, usize, Marginal)]| {
             let levels = model.domain(rows[0].0).levels();
             let heights = rows.iter().map(|(_, level, found)| (levels[*level].as_str(), found.mean));
             Plot::levels(model.name(rows[0].0).as_str(), "probability", heights)
         };
-        return Figure::new(title, summary.levels.chunk_by(|a, b| a.0 == b.0).map(panel).collect::<Vec<_>>());
+        let histogram = |((variable, found), draws): (&(VarId, Marginal), &Vec<f64>)| {
+            let name = model.name(*variable).as_str();
+            if draws.iter().all(|&x| x == 0.0 || x == 1.0) {
+                return Plot::levels(name, "probability", [("0", 1.0 - found.mean), ("1", found.mean)]);
+            }
+            Plot::new(name, "draws").histogram("", draws)
+        };
+        let numbers = summary.marginals.iter().zip(&summary.glimpses).map(histogram);
+        return Figure::new(
+            title,
+            Vec::from_iter(numbers.chain(summary.levels.chunk_by(|a, b| a.0 == b.0).map(panel))),
+        );
     }
     let names = summary.marginals.iter().map(|(variable, _)| model.name(*variable).as_str());
     let intervals = summary.marginals.iter().map(|(_, found)| Interval {
@@ -144,7 +163,8 @@ fn sampled_figure(model: &Model, title: &str, summary: &Summary, level: f64) -> 
         lower: found.lower,
         upper: found.upper,
     });
-    Figure::new(title, Intervals::new(axis(level), names).series("", intervals))
+    let figure = Figure::new(title, Intervals::new(axis(level), names).series("", intervals));
+    if summary.levels.is_empty() { figure } else { figure.caption("The categories are left out.") }
 }
 
 fn percent(level: f64) -> String {

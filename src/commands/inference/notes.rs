@@ -32,7 +32,26 @@ pub(super) fn qualify(call: &Call, variables: &[VarId], mut report: Report) -> R
     describe_model(call, &mut report)?;
     let causes: Vec<VarId> = ids(call.interventions()).collect();
     let outcomes: Vec<VarId> = variables.iter().copied().chain(ids(call.given())).collect();
-    Ok(report.notes(fitted(model)).warnings(orientation::warning(model, &causes, &outcomes)))
+    Ok(report
+        .notes(fitted(model))
+        .warnings(orientation::warning(model, &causes, &outcomes))
+        .warnings(unheard(call, model)))
+}
+
+/// In a sampled GDN, evidence reaches only the definitions that mention it, which surprises those who wrote a GBN.
+fn unheard(call: &Call, model: &Model) -> Option<String> {
+    if !model.has_shared() || model.is_linear() || model.is_fitted() {
+        return None;
+    }
+    let arcs = ids(call.given()).flat_map(|seen| model.parents(seen).iter().map(move |&parent| (parent, seen)));
+    let is_unheard =
+        |&(parent, seen): &(VarId, VarId)| !model.has_arc(seen, parent) && !ids(call.given()).any(|id| id == parent);
+    let (parent, seen) =
+        arcs.into_iter().find(is_unheard).map(|(parent, seen)| (model.name(parent), model.name(seen)))?;
+    Some(format!(
+        "the evidence on `{seen}` does not reach `{parent}`: shared variables make this a GDN, where each definition \
+         is a full conditional, and none of `{parent}` mentions `{seen}`"
+    ))
 }
 
 /// The note that a fitted model's numbers are taken as exact.

@@ -5,7 +5,7 @@ use super::notes::{circumstances, qualify};
 use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
 use crate::error::Result;
 use crate::inference::{Draws, ForwardDraws};
-use crate::model::VarId;
+use crate::model::{Model, Name, VarId};
 use crate::report::figure::Plot;
 use crate::report::{Cells, Figure, Report, Table};
 use crate::suggest;
@@ -60,17 +60,17 @@ fn run(call: &mut Call) -> Result<Report> {
         };
         variables.iter().fold(Table::new("draws"), column)
     };
-    let figure = call.wants_figure().then(|| histograms(&title, &table)).transpose()?;
+    let figure = call.wants_figure().then(|| histograms(&title, &table, model)).transpose()?;
     qualify(call, &variables, report.table(table).figure(figure))
 }
 
-/// A histogram of the first draws of each numeric variable that varies.
-fn histograms(title: &str, table: &Table) -> Result<Figure> {
+/// A histogram of the first draws of each variable that varies.
+fn histograms(title: &str, table: &Table, model: &Model) -> Result<Figure> {
     let (mut columns, mut rows) = (vec![Vec::new(); table.header.len().min(4 * PANELS)], 0);
     for index in 0..table.blocks().min(1000) {
         let block = table.block(index)?;
         for (column, cells) in columns.iter_mut().zip(block.iter()) {
-            if let Cells::Numbers(values) | Cells::Whole(values) = cells {
+            if let Cells::Numbers(values) | Cells::Whole(values) | Cells::Levels(values, _) = cells {
                 column.extend_from_slice(values);
             }
         }
@@ -80,8 +80,19 @@ fn histograms(title: &str, table: &Table) -> Result<Figure> {
         }
     }
     let varying = table.header.iter().zip(&columns).filter(|(_, values)| values.iter().any(|&x| x != values[0]));
-    let panels: Vec<Plot> =
-        varying.map(|(name, values)| Plot::new(name.as_str(), "draws").histogram("", values)).collect();
+    let panel =
+        |(name, values): (&Name, &Vec<f64>)| match model.find(name).map_or(&[][..], |id| model.domain(id).levels()) {
+            [] => Plot::new(name.as_str(), "draws").histogram("", values),
+            levels => {
+                let count = |level: usize| values.iter().filter(|&&value| value == level as f64).count() as f64;
+                Plot::levels(
+                    name.as_str(),
+                    "draws",
+                    levels.iter().enumerate().map(|(at, level)| (level.as_str(), count(at))),
+                )
+            }
+        };
+    let panels: Vec<Plot> = varying.map(panel).collect();
     let figure = Figure::new(title, panels);
     Ok(if rows < table.rows() { figure.caption(format!("The first {rows} draws are shown.")) } else { figure })
 }

@@ -41,7 +41,8 @@ pub const COMMAND: Command = Command {
     summary: "learns a Bayesian network's arcs and numbers from data",
     details: "Finds the graph of lowest BIC: the best there is on up to 16 columns (11 with categories), and beyond that \
         by a search over orders. `oriented` is false where an equally good graph reverses the arc; `effect` and `do` warn \
-        when they rest on one. With categories the model is conditional Gaussian. Rows with missing cells are kept. Under \
+        when they rest on one. With categories the model is conditional Gaussian, but one that the constraints \
+        put after numbers can have a logistic regression on them. Rows with missing cells are kept. Under \
         `boot`, `strength` is the share of resamples that join the two variables, `direction` the share of those that \
         point this way, and `absent` lists the pairs that most resamples join and this graph does not.",
     results: "`bic`, `loglik`, `rows`, `arcs(from, to, coef, oriented)`; with `boot` also `strength` and `direction`, and `absent(from, to, strength)`",

@@ -68,5 +68,5 @@ pub fn rejoined(call: &Call, edited: &Model) -> Option<String> {
         was.is_some_and(|was| (after.mean(id) - before.mean(was)).abs() > 1e-6 * variances[was].sqrt())
     };
     let moved = edited.names((0..edited.len()).filter(has_moved));
-    (!moved.is_empty()).then(|| format!("Joining the subsystems anew moves the mean of {}.", suggest::names(moved)))
+    (!moved.is_empty()).then(|| format!("In the joined subsystems, this moves the mean of {}.", suggest::names(moved)))
 }

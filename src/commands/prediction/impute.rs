@@ -19,9 +19,10 @@ pub const COMMAND: Command = Command {
     ],
     summary: "completed copies of a table with gaps, for Rubin's rules",
     details: "With no model, it learns a GDN in which each column depends on all the others, and samples it as chained \
-        equations do: categories and two-valued columns by logistic regression, whole numbers and skewed positive \
-        columns by predictive mean matching, and the rest around a linear regression. With a model, its variables are \
-        drawn from it, given each row's observed cells. Either way every copy has its own draw of the parameters, and \
+        equations do: categories and two-valued columns by logistic regression, whole numbers and columns that press \
+        against a limit by predictive mean matching, and the rest around a linear regression. With a model, its variables are \
+        drawn from it, given each row's observed cells, but for those that a note names. \
+        Either way every copy has its own draw of the parameters, and \
         `fit` pools the copies. Gaps must be missing at random, given the columns used.",
     results: "`m`, `filled`, `data(.imp, .id, …)`, `columns(variable, missing, method)`",
     example: "A ~ var 1\nB <- if A < -1 then -99 ~ var 0 else 2*A ~ var 1\nsample n=200 to \"survey.csv\"\n\

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::cell::{are_thousands, unquoted};
+use super::cell::{are_thousands, is_text, unquoted};
 use super::records::{Records, whole_records};
 
 /// The separator that splits most lines evenly. The comma comes last, since numbers and names may hold one.
@@ -103,6 +103,9 @@ fn point_among_whole_numbers(records: &Records, rows: &[Range<usize>]) -> Option
     };
     (0..usual_width(rows)).find_map(|column| {
         let mut fields = rows.iter().filter_map(|row| row.clone().nth(column));
-        fields.clone().find(|&field| shape(field, 2)).filter(|_| fields.any(|field| shape(field, 1)))
+        let numbers = fields.clone().filter(|&field| shape(field, 1) || shape(field, 2)).count();
+        let words = fields.clone().skip(1).filter(|&field| records.field(field).iter().any(u8::is_ascii_lowercase));
+        let holds_numbers = !is_text(words.clone().count(), numbers + words.count());
+        fields.clone().find(|&field| shape(field, 2)).filter(|_| holds_numbers && fields.any(|field| shape(field, 1)))
     })
 }

@@ -47,19 +47,19 @@ pub fn impute_by_model(
         result.frame.columns[at] = Column { name: names[at].clone(), ..column.coded_as(models[0].model().domain(id))? };
         result.fillings[at] = Filling { holes: holes(column), method: "model", copies: Vec::new() };
     }
-    // Rounding or clipping normal draws would bias such a column, so it is left to the chained equations.
-    let suits_model = |&(id, at): &(VarId, usize)| {
-        let column = &result.frame.columns[at];
-        let is_normal = *models[0].model().domain(id) == Domain::Continuous;
-        let is_awkward = || column.two_values().is_some() || Range::of(column).is_cramped();
-        !(refit && is_normal && column.present().count() >= FEWEST_DONORS && is_awkward())
-    };
-    let modelled: Vec<(VarId, usize)> = ids.iter().copied().zip(places).filter(suits_model).collect();
+    let first = draw_gaps(&models[0], &own, derive_seed(settings.seed, 0), &silent)?;
+    let (diverted, modelled): (Vec<(VarId, usize)>, Vec<_>) = (ids.iter().copied().zip(places))
+        .partition(|&(id, at)| refit && is_unsuited(models[0].model(), id, &result.frame.columns[at], &first[id]));
+    result.frame.notes.extend((!diverted.is_empty()).then(|| {
+        let names = suggest::names(diverted.iter().map(|&(_, at)| &names[at]));
+        format!("the model's normal draws do not suit {names}, so those gaps were filled from all the other columns")
+    }));
+    let mut first = Some(first);
     watch.start("imputing", settings.copies as u64);
     let mut rest_notes = Vec::new();
     for copy in 0..settings.copies {
         let (solver, seed) = (&models[copy % models.len()], derive_seed(settings.seed, copy as u64));
-        let drawn = draw_gaps(solver, &own, seed, &silent)?;
+        let drawn = first.take().map_or_else(|| draw_gaps(solver, &own, seed, &silent), Ok)?;
         let mut filled = result.frame.clone();
         for &(id, at) in &modelled {
             let values = possible(&filled.columns[at], solver.model().domain(id), &drawn[id]);
@@ -80,6 +80,18 @@ pub fn impute_by_model(
     }
     result.frame.notes.extend(rest_notes);
     Ok(result)
+}
+
+/// Whether rounding or clipping a variable's draws would bias its column: one with two values, or one whose
+/// linear law often takes it beyond a limit.
+fn is_unsuited(model: &Model, variable: VarId, column: &Column, draws: &[f64]) -> bool {
+    if draws.is_empty() || *model.domain(variable) != Domain::Continuous || column.present().count() < FEWEST_DONORS {
+        return false;
+    }
+    let range = Range::of(column);
+    let clipped = draws.iter().filter(|&&draw| range.possible(draw) != draw).count();
+    let is_linear = model.law(variable).linear().is_some();
+    column.two_values().is_some() || is_linear && range.is_cramped() && 20 * clipped > draws.len()
 }
 
 impl Imputation {
@@ -193,7 +205,9 @@ fn by_chain(
     seed: u64,
 ) -> Result<Vec<f64>> {
     let given = cases.evidence(&pattern.observed, row);
-    let kernel = |shared| nonlinear::kernel(model, &ScanOptions { shared, ..ScanOptions::default() }, &given, &[]);
+    let kernel = |shared| {
+        nonlinear::kernel(model, &ScanOptions { shared, ..ScanOptions::default() }, &given, &[], nonlinear::BRIEF)
+    };
     // Taking turns differs from pooling only in how it draws a shared variable. Pooling takes
     // private evidence from one subsystem only, and a row may have it from several.
     let draws_shared = (0..model.len()).any(|id| model.conditionals_of(id).len() > 1 && !pattern.has(id));

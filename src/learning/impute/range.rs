@@ -4,6 +4,10 @@ use crate::data::Column;
 
 /// Normal draws would often cross a limit that is within this many standard deviations of the mean.
 const NEAR: f64 = 2.5;
+/// The skewness that shows cells to be pressed against such a limit.
+const SKEWED: f64 = 0.5;
+/// The share of the cells that make a crowd.
+const CROWD: f64 = 0.04;
 
 /// One end of a column's range.
 #[derive(Clone, Copy)]
@@ -12,9 +16,10 @@ struct End {
     limit: f64,
     /// The last observed value before it.
     last: f64,
+    is_cramped: bool,
 }
 
-/// A column's limits: 0 if it keeps one sign, the top of a share or a percentage, and an extreme at which cells pile up.
+/// A column's limits: 0 if it keeps one sign, 1 or 100 if cells crowd just below, and an extreme at which they pile up.
 #[derive(Clone, Copy)]
 pub(super) struct Range {
     pub centre: f64,
@@ -29,28 +34,26 @@ impl Range {
         let (count, sum, least, most) =
             column.present().fold(start, |(n, sum, least, most), x| (n + 1.0, sum + x, x.min(least), x.max(most)));
         let centre = sum / count;
-        let (squares, at_least, at_most) = column.present().fold((0.0, 0.0, 0.0), |(squares, low, high), x| {
-            (squares + (x - centre).powi(2), low + f64::from(x == least), high + f64::from(x == most))
-        });
-        let is_pile = |cells: f64| cells >= (0.03 * count).max(5.0);
-        let is_nearly_reached = |top: &f64| least >= 0.0 && (0.95 * top..=*top).contains(&most);
-        let low = match least {
-            _ if is_pile(at_least) => least,
-            0.0.. => 0.0,
-            _ => f64::NEG_INFINITY,
+        let moment = |power| column.present().map(|x| (x - centre).powi(power)).sum::<f64>() / count;
+        let scale = moment(2).sqrt();
+        let is_crowded = |from: f64, to: f64| {
+            column.present().filter(|x| (from..=to).contains(x)).count() as f64 >= (CROWD * count).max(5.0)
         };
-        let high = match most {
-            _ if is_pile(at_most) => most,
-            ..=0.0 => 0.0,
-            _ => [1.0, 100.0].into_iter().find(is_nearly_reached).unwrap_or(f64::INFINITY),
+        let is_top = |&top: &f64| least >= 0.0 && most <= top && is_crowded(0.98 * top, top);
+        let end = |last: f64, natural: f64, side: f64| {
+            let is_piled = is_crowded(last, last);
+            let limit = if is_piled { last } else { natural };
+            let is_skewed = || -side * moment(3) > SKEWED * scale.powi(3);
+            End { limit, last, is_cramped: (limit - centre).abs() < NEAR * scale && (is_piled || is_skewed()) }
         };
-        let (low, high) = (End { limit: low, last: least }, End { limit: high, last: most });
-        Self { centre, scale: (squares / count).sqrt(), low, high }
+        let top = if most <= 0.0 { 0.0 } else { [1.0, 100.0].into_iter().find(is_top).unwrap_or(f64::INFINITY) };
+        let bottom = if least >= 0.0 { 0.0 } else { f64::NEG_INFINITY };
+        Self { centre, scale, low: end(least, bottom, -1.0), high: end(most, top, 1.0) }
     }
 
-    /// Whether the cells lie so near a limit that normal draws do not suit them.
+    /// Whether the cells press against a limit, so that normal draws do not suit them.
     pub fn is_cramped(&self) -> bool {
-        (self.centre - self.low.limit).min(self.high.limit - self.centre) < NEAR * self.scale
+        self.low.is_cramped || self.high.is_cramped
     }
 
     /// A draw, unless it is beyond a limit; the last observed value then stands in.

@@ -30,7 +30,7 @@ pub struct Groups {
 pub struct Line {
     /// The intercept, then a slope for each continuous parent.
     pub coefs: Vec<f64>,
-    /// The squares, rows and coefficients behind its noise: its own, or those of all the lines that share one.
+    /// The squares, rows and coefficients behind its noise: its own, or ones that it shares or borrows.
     pub squares: f64,
     pub rows: f64,
     pub fitted: f64,
@@ -53,8 +53,6 @@ pub struct Lines {
     /// The regression that ignores the groups. It serves those that are too small for their own.
     pub pooled: Line,
     pub own: Vec<Option<Line>>,
-    /// Whether the groups have one noise between them.
-    pub share_noise: bool,
     /// −2 times the log-likelihood, less its constant.
     pub deviance: f64,
 }
@@ -94,8 +92,8 @@ impl Groups {
 
     /// Regresses `child` on `parents` in each group. `columns` holds standardised values.
     ///
-    /// A group that is fitted exactly would get a spike of density, which outweighs all other evidence. So then
-    /// the groups share one noise, as they also do for a child with two values, whose spread only restates its mean.
+    /// A group that is fitted exactly would get a spike of density, which outweighs all other evidence, so it
+    /// borrows the least noise of the others. A child with two values has one noise, since its spread restates its mean.
     pub fn regress(&mut self, columns: &[Vec<f64>], child: usize, parents: &[usize], is_two_valued: bool) -> Lines {
         let members: Vec<Option<usize>> =
             [None].into_iter().chain(parents.iter().chain([&child]).copied().map(Some)).collect();
@@ -119,17 +117,19 @@ impl Groups {
             Some(solve(products))
         };
         let mut own: Vec<Option<Line>> = products.into_iter().map(fit).collect();
-        let share_noise = is_two_valued || own.iter().flatten().any(|line| line.noise() <= EXACT);
         let total = |part: fn(&Line) -> f64| own.iter().flatten().map(part).sum::<f64>();
         let shared = (total(|line| line.squares), total(|line| line.rows), total(|line| line.fitted));
+        let inexact = own.iter().flatten().filter(|line| line.noise() > EXACT);
+        let least = inexact.min_by(|a, b| a.noise().total_cmp(&b.noise()));
+        let least = least.map_or(shared, |line| (line.squares, line.rows, line.fitted));
         for line in own.iter_mut().flatten() {
             let (squares, rows) = (line.squares, line.rows);
-            if share_noise {
-                (line.squares, line.rows, line.fitted) = shared;
+            if is_two_valued || line.noise() <= EXACT {
+                (line.squares, line.rows, line.fitted) = if is_two_valued { shared } else { least };
             }
             deviance += rows * line.noise().ln() + squares / line.noise();
         }
-        Lines { pooled, own, share_noise, deviance }
+        Lines { pooled, own, deviance }
     }
 
     fn products(&mut self, columns: &[Vec<f64>], a: Option<usize>, b: Option<usize>) -> &[f64] {

@@ -2,22 +2,29 @@
 
 use super::MixedScore;
 use super::groups::{Groups, Line};
-use crate::model::{Law, Linear};
-use crate::regression::FitError;
+use crate::model::{Family, Law, Linear};
+use crate::numeric::Watch;
 use crate::regression::response::among;
+use crate::regression::{self, FitError};
 
 /// Up to this many levels are tested one after another; more are halved first, to keep the law shallow.
 const CHAIN: usize = 8;
 
 impl MixedScore<'_> {
-    /// The fitted law of `child`. A combination of categories that is rare or absent gets the law
-    /// that ignores them.
-    pub fn law(&self, child: usize, parents: &[usize]) -> Result<Law, FitError> {
+    /// The fitted law of `child`, −2 times its log-likelihood, and the count of its numbers.
+    pub fn fit(&self, child: usize, parents: &[usize], watch: &Watch) -> Result<(Law, f64, f64), FitError> {
         if self.is_logistic(child, parents) {
-            return Ok(self.logistic(child, parents)?.law);
+            let fitted = regression::fit(Family::Logistic, &self.problem(child, parents), watch)?;
+            return Ok((fitted.law, -2.0 * self.weight * fitted.loglik, fitted.parameters as f64));
         }
+        let (deviance, parameters) = self.measure(child, parents);
+        Ok((self.law(child, parents), deviance, parameters))
+    }
+
+    /// A combination of categories that is rare or absent gets the law that ignores them.
+    fn law(&self, child: usize, parents: &[usize]) -> Law {
         let (categories, continuous) = self.split(parents);
-        Ok(self.with_groups(&categories, |groups| {
+        self.with_groups(&categories, |groups| {
             let (laws, fallback) = match self.levels(child) {
                 Some(levels) => self.tables(groups, child, levels),
                 None => {
@@ -30,7 +37,7 @@ impl MixedScore<'_> {
                 }
             };
             self.branch(&categories, groups.examples.iter().copied().zip(&laws).collect(), &fallback)
-        }))
+        })
     }
 
     /// The shares of the levels in each group, and overall. A group that lacks a level gets one

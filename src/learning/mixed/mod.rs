@@ -3,21 +3,22 @@
 //! continuous parents for each combination of its categorical ones. Where the user's constraints give a
 //! category continuous parents, it has a logistic regression.
 
+mod discriminant;
 mod groups;
 mod laws;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::f64::consts::TAU;
 
+use discriminant::Discriminant;
 use groups::Groups;
 use rustc_hash::FxHashMap;
 
-use super::search::{Constraints, Score};
-use crate::data::Frame;
-use crate::model::{Domain, Family};
-use crate::numeric::Watch;
+use super::search::Score;
+use crate::data::{Column, Frame};
+use crate::model::Domain;
 use crate::regression::response::Scale;
-use crate::regression::{self, FitError, Fitted, Problem, Series};
+use crate::regression::{Problem, Series};
 
 /// The size in bytes above which the kept groupings are dropped.
 const BUDGET: usize = 200 << 20;
@@ -28,9 +29,8 @@ pub struct MixedScore<'a> {
     /// What each of the frame's rows counts for: 1/m if it holds m imputed copies.
     weight: f64,
     per_parameter: f64,
-    /// Spares the search the regressions that it may not use.
-    constraints: Constraints,
-    watch: Watch,
+    domains: Vec<Domain>,
+    discriminant: OnceCell<Discriminant>,
     scales: Vec<Scale>,
     two_valued: Vec<bool>,
     /// The standardised values of each continuous column.
@@ -40,7 +40,7 @@ pub struct MixedScore<'a> {
 }
 
 impl<'a> MixedScore<'a> {
-    pub fn new(frame: &'a Frame, weight: f64, per_parameter: f64, constraints: Constraints, watch: &Watch) -> Self {
+    pub fn new(frame: &'a Frame, weight: f64, per_parameter: f64) -> Self {
         let scales: Vec<Scale> = frame.columns.iter().map(|column| Scale::of(&column.values)).collect();
         let columns = (frame.columns.iter().zip(&scales))
             .map(|(column, scale)| match column.levels {
@@ -49,8 +49,9 @@ impl<'a> MixedScore<'a> {
             })
             .collect();
         let two_valued = frame.columns.iter().map(|column| column.two_values().is_some()).collect();
-        let ((groups, bytes), watch) = (Default::default(), watch.silent());
-        Self { frame, weight, per_parameter, constraints, watch, scales, two_valued, columns, groups, bytes }
+        let domains = frame.columns.iter().map(Column::domain).collect();
+        let (discriminant, groups, bytes) = Default::default();
+        Self { frame, weight, per_parameter, domains, discriminant, scales, two_valued, columns, groups, bytes }
     }
 
     pub fn rows(&self) -> f64 {
@@ -70,14 +71,12 @@ impl<'a> MixedScore<'a> {
         self.levels(child).is_some() && parents.iter().any(|&parent| self.levels(parent).is_none())
     }
 
-    fn logistic(&self, child: usize, parents: &[usize]) -> Result<Fitted, FitError> {
-        let domains: Vec<Domain> = self.frame.columns.iter().map(|column| column.domain()).collect();
+    fn problem(&self, child: usize, parents: &[usize]) -> Problem<'_> {
         let series = |&id: &usize| {
             let column = &self.frame.columns[id];
-            Series { id, name: &column.name, domain: &domains[id], values: &column.values }
+            Series { id, name: &column.name, domain: &self.domains[id], values: &column.values }
         };
-        let problem = Problem { response: series(&child), parents: parents.iter().map(series).collect(), seed: 0 };
-        regression::fit(Family::Logistic, &problem, &self.watch)
+        Problem { response: series(&child), parents: parents.iter().map(series).collect(), seed: 0 }
     }
 
     /// The combinations of a family's categories, seen or not, and the count of numbers for each.
@@ -87,11 +86,13 @@ impl<'a> MixedScore<'a> {
         (combinations, self.levels(child).map_or(slopes + 2, |levels| levels - 1) as f64)
     }
 
-    /// −2 times a family's log-likelihood, and the count of its numbers.
-    pub fn fit(&self, child: usize, parents: &[usize]) -> (f64, f64) {
+    /// −2 times a family's log-likelihood, and the count of its numbers. A logistic regression's is approximate.
+    fn measure(&self, child: usize, parents: &[usize]) -> (f64, f64) {
         if self.is_logistic(child, parents) {
-            let fit = self.logistic(child, parents);
-            return fit.map_or((f64::INFINITY, 0.0), |fit| (-2.0 * self.weight * fit.loglik, fit.parameters as f64));
+            let all = || Discriminant::new(&self.problem(child, &Vec::from_iter(0..self.variables())).design());
+            let (ln_left, parameters) = self.discriminant.get_or_init(all).measure(child, parents);
+            let gain = if parameters < self.rows() { -self.rows() * ln_left } else { 0.0 };
+            return (self.measure(child, &[]).0 - gain, parameters);
         }
         let ((mut categories, continuous), (combinations, each)) = (self.split(parents), self.shape(child, parents));
         if self.levels(child).is_none() {
@@ -99,7 +100,7 @@ impl<'a> MixedScore<'a> {
                 |groups: &mut Groups| groups.regress(&self.columns, child, &continuous, self.two_valued[child]);
             let lines = self.with_groups(&categories, regress);
             let deviance = lines.deviance + self.rows() * (TAU.ln() + 2.0 * self.scales[child].sd.ln());
-            return (deviance, combinations * each - if lines.share_noise { combinations - 1.0 } else { 0.0 });
+            return (deviance, combinations * each - if self.two_valued[child] { combinations - 1.0 } else { 0.0 });
         }
         let order = |groups: &mut Groups| groups.counts.iter().map(|count| count * count.ln()).sum::<f64>();
         let without = self.with_groups(&categories, order);
@@ -143,15 +144,12 @@ impl Score for MixedScore<'_> {
     }
 
     fn cost(&self, child: usize, parents: &[usize]) -> f64 {
-        if parents.iter().any(|&parent| self.constraints.forbids(parent, child)) {
-            return f64::INFINITY;
-        }
         // A family with more numbers than rows could only fit noise, and is credited with nothing.
         let (combinations, each) = self.shape(child, parents);
         let (deviance, parameters) = if combinations * each < self.rows() || self.is_logistic(child, parents) {
-            self.fit(child, parents)
+            self.measure(child, parents)
         } else {
-            (self.fit(child, &[]).0, combinations * each)
+            (self.measure(child, &[]).0, combinations * each)
         };
         deviance + self.per_parameter * parameters
     }

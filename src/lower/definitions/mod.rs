@@ -142,6 +142,8 @@ impl<'a> Builder<'a> {
             let is_unfitted = |&child: &VarId| matches!(self.base.law(child), Law::Unfitted { .. });
             if stays_number || self.base.children(variable).iter().all(is_unfitted) {
                 self.parts.variables[variable].domain = domain;
+            } else {
+                self.parts.variables[variable].domain = law::union(self.base.domain(variable).clone(), &domain);
             }
         }
         self.written.push(Written { conditional, definition, declaration: by });

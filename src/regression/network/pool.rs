@@ -50,7 +50,7 @@ pub fn pool(model: &Model, fits: Vec<ModelFit>, method: String) -> Result<ModelF
     let mut fit = ModelFit::new(model, last.model.variables().to_vec(), conditionals, last.rows)?;
     fit.set_loglik(mean(fits.iter().map(|fit| fit.loglik)));
     fit.notes.clear();
-    notes.push("`loglik` and `bic` are means over the completed copies".into());
+    notes.push("the fit is pooled over completed copies, and its likelihood is their mean".into());
     for note in fits.iter().flat_map(|fit| &fit.notes).chain(&notes) {
         fit.notes.extend((!fit.notes.contains(note)).then(|| note.clone()));
     }

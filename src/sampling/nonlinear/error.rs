@@ -31,9 +31,9 @@ pub enum NonlinearError {
 
     #[error("the evidence on `{0}` is impossible, or needs its definition to be solved exactly")]
     #[diagnostic(
-        code(gbn::evidence::impossible),
+        code(gbn::evidence::unsolved),
         help(
-            "in a model that is not linear, gbn solves only a plain sum without noise; give `{0}` a little noise, or put the evidence on its parents"
+            "gbn solves for a noisy number that occurs once, under sums, products, division, `exp` and `log`; give `{0}` some noise, or put the evidence on its parents"
         )
     )]
     Unsolved(Name),

@@ -4,6 +4,8 @@
 //! definitions as written.
 
 mod compiled;
+mod enumeration;
+mod equations;
 mod error;
 mod laws;
 mod leaps;
@@ -12,6 +14,7 @@ mod pooled;
 mod posterior;
 mod pseudo;
 mod score;
+mod start;
 
 pub use compiled::{Compiled, OutOfDomain, Scratch};
 pub use error::NonlinearError;
@@ -22,23 +25,31 @@ use crate::dependency::{Scan, ScanOptions, Shared};
 use crate::error::Result;
 use crate::gaussian::GaussianError;
 use crate::model::{Kind, Model, VarId};
+use enumeration::Enumerated;
 use network::Network;
 use pooled::Pooled;
 use pseudo::Pseudo;
 
-/// The sampler of a model, `given` evidence, with some variables `set` by intervention.
+/// The evaluations of a law that enumerating categories may take for one question.
+pub const THOROUGH: usize = 60_000_000;
+/// The same for a question that is asked of each row of a table.
+pub const BRIEF: usize = 20_000;
+
+/// The sampler of a model, `given` evidence, with some variables `set` by intervention. A GBN's categories are
+/// enumerated if that takes at most `steps`.
 pub fn kernel<'a>(
     model: &'a Model,
     options: &ScanOptions,
     given: &[(VarId, f64)],
     set: &[(VarId, f64)],
+    steps: usize,
 ) -> Result<Box<dyn Kernel + 'a>> {
     if options.scan == Scan::Ensemble {
         let help = "an ensemble weighs the exact limits of linear scans; `scan=shuffle` also averages over orders";
         model.require_linear().map_err(|error| crate::error::Error::from(error).help(help))?;
     }
     Ok(match model.kind() {
-        Kind::Gbn => Box::new(Network::new(model, options, given, set)?),
+        Kind::Gbn => Enumerated::within(Network::new(model, options, given, set)?, steps)?,
         Kind::Gdn if !set.is_empty() => return Err(GaussianError::NotAGbn.into()),
         Kind::Gdn if model.has_shared() && options.shared == Shared::Pooled => {
             Box::new(Pooled::new(model, options, given)?)

@@ -1,15 +1,14 @@
 //! The plan for sampling a GBN under evidence: which variables a chain must move, what each move
 //! touches, and which can simply be drawn forward.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
+use super::equations::{Equations, Solution};
 use super::leaps::Leap;
-use super::{Compiled, Laws, NonlinearError};
+use super::{Laws, NonlinearError};
 use crate::dependency::{Scan, ScanOptions};
 use crate::error::Result;
-use crate::model::{ConditionalId, Domain, Law, Linear, Model, VarId};
+use crate::model::{ConditionalId, Domain, Law, Model, VarId};
 use crate::numeric::reserve;
 
 /// How a variable gets its value.
@@ -26,8 +25,8 @@ pub(super) enum Role {
     /// As its mean plus a multiple of a standard normal, which is 0 where the law has `var 0`. The chain
     /// moves that normal, since the value itself would pin the parents down.
     Derived,
-    /// From an equation: evidence on a child that is a sum without noise.
-    Solved(Compiled),
+    /// From an equation: evidence on a descendant that has no noise.
+    Solved(Box<Solution>),
 }
 
 /// One thing that the chain moves.
@@ -66,27 +65,17 @@ pub(super) struct Network {
 impl Network {
     pub fn new(model: &Model, options: &ScanOptions, given: &[(VarId, f64)], set: &[(VarId, f64)]) -> Result<Self> {
         let laws = Laws::new(model)?;
-        let order = &numbers_last(model);
         let (mut roles, mut blank) = (vec![Role::Forward; model.len()], vec![0.0; 2 * model.len()]);
         for (held, role) in [(given, Role::Observed), (set, Role::Fixed)] {
             held.iter().for_each(|&(variable, value)| (roles[variable], blank[variable]) = (role.clone(), value));
         }
-        for &variable in order.iter().rev() {
+        for &variable in model.order().unwrap_or_default().iter().rev() {
             let informs = |&child: &VarId| !matches!(roles[child], Role::Fixed | Role::Forward);
             if matches!(roles[variable], Role::Forward) && model.children(variable).iter().any(informs) {
                 roles[variable] = if model.law(variable).is_deterministic() { Role::Derived } else { Role::Free };
             }
         }
-        let mut ranks = vec![0; model.len()];
-        order.iter().enumerate().for_each(|(rank, &variable)| ranks[variable] = rank);
-        let mut readers: Vec<Vec<VarId>> = vec![Vec::new(); model.len()];
-        for &variable in order {
-            if let Some((parent, rule)) = solve_for_parent(model, variable, blank[variable], &roles, &ranks) {
-                rule.terms.iter().for_each(|term| readers[term.0].push(parent));
-                roles[parent] = Role::Solved(Compiled::new(&Law::Linear(rule)).unwrap_or_default());
-                roles[variable] = Role::Fixed;
-            }
-        }
+        let Equations { order, ranks, mut readers, .. } = Equations::solve(model, &mut roles, &blank);
         if let Some(&(variable, _)) =
             given.iter().find(|&&(variable, value)| has_tied_branch(model, variable, value, &roles))
         {
@@ -120,26 +109,6 @@ impl Network {
     }
 }
 
-/// An order with ancestors first, in which numbers with noise come as late as they can, since only the last parent
-/// of an observed sum can be solved for.
-fn numbers_last(model: &Model) -> Vec<VarId> {
-    let entry = |variable: VarId| {
-        let is_solvable = *model.domain(variable) == Domain::Continuous && !model.law(variable).is_deterministic();
-        Reverse((is_solvable, variable))
-    };
-    let mut waiting: Vec<usize> = (0..model.len()).map(|variable| model.parents(variable).len()).collect();
-    let mut ready: BinaryHeap<_> = (0..model.len()).filter(|&variable| waiting[variable] == 0).map(entry).collect();
-    let mut order = Vec::with_capacity(model.len());
-    while let Some(Reverse((_, variable))) = ready.pop() {
-        order.push(variable);
-        for &child in model.children(variable) {
-            waiting[child] -= 1;
-            ready.extend((waiting[child] == 0).then(|| entry(child)));
-        }
-    }
-    order
-}
-
 /// Whether an observed tree has a branch without noise that follows an unknown number. A chain would never hit the
 /// value there, and so would leave that branch out. That is right only if another branch is just that value.
 fn has_tied_branch(model: &Model, variable: VarId, value: f64, roles: &[Role]) -> bool {
@@ -152,25 +121,6 @@ fn has_tied_branch(model: &Model, variable: VarId, value: f64, roles: &[Role]) -
     matches!(law, Law::Branch { .. })
         && exact.clone().any(|leaf| leaf.parents().into_iter().any(is_unknown))
         && !exact.clone().any(is_value)
-}
-
-/// If `variable` is an observed sum without noise, its last unknown parent in terms of the others.
-fn solve_for_parent(
-    model: &Model,
-    variable: VarId,
-    value: f64,
-    roles: &[Role],
-    ranks: &[usize],
-) -> Option<(VarId, Linear)> {
-    let law =
-        model.law(variable).linear().filter(|law| law.noise == 0.0 && matches!(roles[variable], Role::Observed))?;
-    let unknown =
-        law.terms.iter().filter(|term| term.1 != 0.0 && !matches!(roles[term.0], Role::Fixed | Role::Observed));
-    let &(parent, weight) = unknown.max_by_key(|term| ranks[term.0])?;
-    let terms =
-        law.terms.iter().filter(|term| term.0 != parent).map(|&(other, coef)| (other, -coef / weight)).collect();
-    let can_move = matches!(roles[parent], Role::Free) && *model.domain(parent) == Domain::Continuous;
-    can_move.then(|| (parent, Linear { intercept: (value - law.intercept) / weight, terms, noise: 0.0 }))
 }
 
 /// `readers` has, for each variable, those whose law or equation mentions it.

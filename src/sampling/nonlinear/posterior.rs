@@ -3,84 +3,42 @@
 //! A category is drawn by enumeration. A number takes a slice step (Neal 2003), and then a Metropolis
 //! jump, to a draw from its own law or to its mirror image about that law's mean, which can cross
 //! between modes. Each sweep also proposes a whole forward draw, which frees tightly tied variables,
-//! and some of the [`leaps`] between modes.
+//! and some of the [`leaps`](super::leaps) between modes.
 
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 
-use super::leaps::{self, Leap, Rest};
+use super::leaps::Leap;
 use super::network::{Network, Role, Site};
 use super::score::Score;
-use super::{NonlinearError, OutOfDomain, Scratch};
+use super::{Compiled, OutOfDomain, Scratch};
 use crate::error::Result;
-use crate::model::{Domain, VarId};
+use crate::model::VarId;
 use crate::numeric::local::{Local, pick};
-use crate::numeric::random::{Stream, stream};
-use crate::sampling::{Chain, Kernel, Picks, unshared};
+use crate::numeric::random::Stream;
+use crate::sampling::{Chain, Picks, unshared};
 
 /// The most widths that a slice steps out by.
 const STEPS_OUT: u32 = 16;
 /// Enough halvings to shrink any slice to a point.
 const SHRINKS: usize = 300;
-/// A start is spread this many times wider than the prior, and wider with each failed attempt.
-const SPREAD: f64 = 2.0;
-const ATTEMPTS: i32 = 60;
-/// If those fail, forward draws of up to this many values in all look for a possible state.
-const SEARCHED_VALUES: usize = 5_000_000;
-const SEARCHES_PER_LOOK: usize = 100;
-const SETTLING_SWEEPS: usize = 20;
-/// The short runs that look for modes, and the sweeps for which each is watched after it has settled.
-const SCOUTS: u64 = 24;
-const WATCHED_SWEEPS: usize = 8;
 /// A sweep tries one leap for so many that there are.
 const LEAPS_PER_TRY: usize = 16;
 
 /// Aligned so that chains on different threads share no cache line.
 #[repr(align(128))]
-struct Posterior<'a> {
-    network: &'a Network,
+pub(super) struct Posterior<'a> {
+    pub network: &'a Network,
     leaps: &'a [Leap],
-    state: Vec<f64>,
+    pub state: Vec<f64>,
     /// The state before a proposal of the whole.
-    saved: Vec<f64>,
+    pub saved: Vec<f64>,
     /// The width of each site's slice.
     widths: Vec<f64>,
     scores: Vec<Score>,
-    scratch: Scratch,
-    rng: Stream,
+    pub scratch: Scratch,
+    pub rng: Stream,
     tuning: bool,
-}
-
-impl Kernel for Network {
-    fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
-        // They do not depend on the seed, so all chains share them.
-        let leaps = self.leaps.get_or_init(|| {
-            let scouts = (0..SCOUTS).filter(|_| !self.sites.is_empty());
-            let runs = scouts.filter_map(|scout| Posterior::new(self, &[], stream(0, scout)).scout(scout));
-            leaps::between(self, &runs.collect::<Vec<_>>())
-        });
-        let mut posterior = Posterior::new(self, leaps, stream(seed, index));
-        // Two neighbouring chains start on opposite sides, and so in different modes if there are any.
-        let (mut offsets, side) = (stream(!seed, index / 2), if index.is_multiple_of(2) { 1.0 } else { -1.0 });
-        for attempt in 0..if self.sites.is_empty() { 1 } else { ATTEMPTS } {
-            posterior.disperse(side * SPREAD * 1.1_f64.powi(attempt), &mut offsets);
-            (0..SETTLING_SWEEPS).for_each(|_| posterior.settle(0));
-            if posterior.fault().is_none() {
-                break;
-            }
-        }
-        // Evidence that only a narrow region meets gives short steps nothing to follow.
-        let mut searches = 0..SEARCHED_VALUES / self.relevant.len().max(1) / SEARCHES_PER_LOOK;
-        while !self.sites.is_empty() && posterior.fault().is_some() && searches.next().is_some() {
-            if (0..SEARCHES_PER_LOOK).try_for_each(|_| posterior.propose_whole()).is_err() {
-                break;
-            }
-        }
-        match posterior.fault() {
-            Some(fault) => Err(fault.into()),
-            None => Ok(Box::new((posterior, Picks::new(self.scan, self.sites.len(), seed, index)))),
-        }
-    }
 }
 
 impl Chain for (Posterior<'_>, Picks) {
@@ -92,7 +50,7 @@ impl Chain for (Posterior<'_>, Picks) {
             posterior.propose_whole()?;
             (0..posterior.leaps.len().div_ceil(LEAPS_PER_TRY)).for_each(|_| posterior.try_leap());
         }
-        network.forward.iter().try_for_each(|&variable| posterior.draw(variable))
+        posterior.draw_forward()
     }
 
     fn state(&self) -> &[f64] {
@@ -105,7 +63,7 @@ impl Chain for (Posterior<'_>, Picks) {
 }
 
 impl<'a> Posterior<'a> {
-    fn new(network: &'a Network, leaps: &'a [Leap], rng: Stream) -> Self {
+    pub fn new(network: &'a Network, leaps: &'a [Leap], rng: Stream) -> Self {
         Self {
             network,
             leaps,
@@ -120,7 +78,7 @@ impl<'a> Posterior<'a> {
     }
 
     #[inline]
-    fn law(&mut self, variable: VarId) -> Result<Local<'_>, OutOfDomain> {
+    pub fn law(&mut self, variable: VarId) -> Result<Local<'_>, OutOfDomain> {
         self.network.laws.compiled(self.network.ids[variable]).at(&self.state, &mut self.scratch)
     }
 
@@ -130,9 +88,27 @@ impl<'a> Posterior<'a> {
         Ok(())
     }
 
+    /// Draws the variables that no evidence descends from.
+    pub fn draw_forward(&mut self) -> Result<()> {
+        self.network.forward.iter().try_for_each(|&variable| self.draw(variable))
+    }
+
+    /// The density of the state. It is an error if a law has no value where its ancestors are possible.
+    pub fn density(&mut self) -> Result<Score> {
+        let (network, mut total) = (self.network, Score::default());
+        for &variable in &network.relevant {
+            total = total + self.refresh(variable);
+            if !total.is_possible() {
+                network.laws.at(network.ids[variable], &self.state, &mut self.scratch)?;
+                break;
+            }
+        }
+        Ok(total)
+    }
+
     /// Brings a variable up to date with its parents, and gives its factor of the density.
     #[inline]
-    fn refresh(&mut self, variable: VarId) -> Score {
+    pub fn refresh(&mut self, variable: VarId) -> Score {
         let network = self.network;
         match &network.roles[variable] {
             Role::Derived => {
@@ -141,8 +117,12 @@ impl<'a> Posterior<'a> {
                 self.state[variable] = mean + variance.sqrt() * normal;
                 return Score::default();
             }
-            Role::Solved(rule) => {
-                self.state[variable] = rule.at(&self.state, &mut self.scratch).map_or(f64::NAN, |law| law.mean())
+            Role::Solved(solution) => {
+                let mut at =
+                    |rule: &Compiled| rule.at(&self.state, &mut self.scratch).map_or(f64::NAN, |law| law.mean());
+                let (slope, value) = (solution.slope.as_ref().map_or(1.0, &mut at), at(&solution.value));
+                self.state[variable] = value;
+                return Score::of(self.law(variable), value).times(slope.abs());
             }
             _ => {}
         }
@@ -158,7 +138,7 @@ impl<'a> Posterior<'a> {
     }
 
     /// The mean and standard deviation of a continuous site given its parents.
-    fn prior(&mut self, site: &Site) -> Option<(f64, f64)> {
+    pub fn prior(&mut self, site: &Site) -> Option<(f64, f64)> {
         if site.slot != site.variable {
             return Some((0.0, 1.0));
         }
@@ -203,7 +183,7 @@ impl<'a> Posterior<'a> {
         -self.rng.sample::<f64, _>(Exp1)
     }
 
-    fn enumerate(&mut self, site: &Site) {
+    pub fn enumerate(&mut self, site: &Site) {
         self.scores.clear();
         let Ok(law) = self.network.laws.compiled(self.network.ids[site.variable]).at(&self.state, &mut self.scratch)
         else {
@@ -221,7 +201,7 @@ impl<'a> Posterior<'a> {
     }
 
     /// One slice step, stepping out at most `steps` widths. Gives the new value and its likelihood.
-    fn slice(&mut self, site: &Site, (mean, sd): (f64, f64), width: f64, steps: u32) -> (f64, Score) {
+    pub fn slice(&mut self, site: &Site, (mean, sd): (f64, f64), width: f64, steps: u32) -> (f64, Score) {
         let from = self.state[site.slot];
         let (current, floor) = (self.likelihood(site, from), self.log_uniform());
         let within = |chain: &mut Self, x: f64| {
@@ -251,7 +231,7 @@ impl<'a> Posterior<'a> {
 
     /// Proposes a forward draw of all the ancestors of the evidence, and accepts it by the ratio of the
     /// evidence's densities. Being a true draw, it also finds a law that leaves its domain.
-    fn propose_whole(&mut self) -> Result<()> {
+    pub fn propose_whole(&mut self) -> Result<()> {
         let network = self.network;
         let is_drawn = |variable: VarId| matches!(network.roles[variable], Role::Free | Role::Derived);
         let scored = network.relevant.iter().filter(|&&variable| !is_drawn(variable));
@@ -270,6 +250,11 @@ impl<'a> Posterior<'a> {
             let score = self.refresh(variable);
             if !score.is_possible() {
                 network.laws.at(network.ids[variable], &self.state, &mut self.scratch)?;
+            }
+            if self.state[variable].is_nan() {
+                // An equation has no solution here, so its descendants have no values.
+                std::mem::swap(&mut self.state, &mut self.saved);
+                return Ok(());
             }
             proposed = proposed + score;
         }
@@ -302,77 +287,5 @@ impl<'a> Posterior<'a> {
             moves().for_each(|(site, _)| self.state[site.slot] = self.saved[site.slot]);
             density(self);
         }
-    }
-
-    /// Where a short run comes to rest, unless that is impossible. Later pairs of scouts start further out.
-    fn scout(mut self, index: u64) -> Option<Vec<Rest>> {
-        let (sites, side) = (&self.network.sites, if index.is_multiple_of(2) { 1.0 } else { -1.0 });
-        self.disperse(side * 1.2_f64.powi(index as i32 / 2), &mut stream(1, index / 2));
-        (0..SETTLING_SWEEPS).for_each(|_| self.settle(2));
-        let mut rests = vec![Rest::default(); sites.len()];
-        for _ in 0..WATCHED_SWEEPS {
-            self.saved.copy_from_slice(&self.state);
-            self.settle(2);
-            for (rest, site) in rests.iter_mut().zip(sites) {
-                let value = self.state[site.slot];
-                rest.step += (value - self.saved[site.slot]).abs() / WATCHED_SWEEPS as f64;
-                rest.centre = if site.levels > 0 { value } else { rest.centre + value / WATCHED_SWEEPS as f64 };
-            }
-        }
-        self.fault().is_none().then_some(rests)
-    }
-
-    /// A forward draw with the noise stretched by `spread`, and with any level as likely as another.
-    fn disperse(&mut self, spread: f64, offsets: &mut Stream) {
-        let network = self.network;
-        for &variable in &network.relevant {
-            let (normal, uniform) = (spread * offsets.sample::<f64, _>(StandardNormal), offsets.random::<f64>());
-            self.state[network.normal_slot(variable)] = normal;
-            if matches!(network.roles[variable], Role::Free) {
-                self.state[variable] = match self.law(variable) {
-                    Ok(Local::Normal { mean, variance }) => mean + variance.sqrt() * normal,
-                    Ok(law) if spread > 0.0 => (uniform * law.levels() as f64).floor(),
-                    Ok(law) => law.levels() as f64 - 1.0 - (uniform * law.levels() as f64).floor(),
-                    Err(OutOfDomain) => 0.0,
-                };
-            }
-            self.refresh(variable);
-        }
-    }
-
-    /// A sweep of short steps only, which lead to the nearest mode and out of impossible states.
-    fn settle(&mut self, steps_out: u32) {
-        for site in &self.network.sites {
-            if site.levels > 0 {
-                self.enumerate(site);
-            } else if let Some((mean, sd)) = self.prior(site) {
-                self.slice(site, (mean, sd), sd, steps_out);
-            }
-        }
-    }
-
-    /// Why the state has no probability, if it has none.
-    fn fault(&mut self) -> Option<NonlinearError> {
-        let network = self.network;
-        let faulty: Vec<VarId> =
-            network.relevant.iter().copied().filter(|&variable| !self.refresh(variable).is_possible()).collect();
-        let undefined =
-            faulty.iter().find_map(|&at| network.laws.at(network.ids[at], &self.state, &mut self.scratch).err());
-        // A level with no probability is taken only to meet evidence, so the evidence is to blame.
-        let observed =
-            || network.relevant.iter().rev().copied().filter(|&at| matches!(network.roles[at], Role::Observed));
-        let first = *faulty.first()?;
-        let blamed = observed().find(|at| faulty.contains(at)).or_else(|| observed().next()).unwrap_or(first);
-        let (model, name) = (network.laws.model(), network.laws.model().name(blamed).clone());
-        let is_unknown = |&parent: &VarId| {
-            *model.domain(parent) == Domain::Continuous
-                && !matches!(network.roles[parent], Role::Fixed | Role::Observed)
-        };
-        let is_tied = model.law(blamed).is_deterministic() && model.parents(blamed).iter().any(is_unknown);
-        Some(undefined.unwrap_or(if is_tied {
-            NonlinearError::Unsolved(name)
-        } else {
-            NonlinearError::Impossible(name)
-        }))
     }
 }

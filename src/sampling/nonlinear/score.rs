@@ -29,6 +29,13 @@ impl Score {
         }
     }
 
+    /// The score multiplied by a positive number.
+    #[inline]
+    pub fn times(self, factor: f64) -> Self {
+        let log = self.log + factor.ln();
+        if log.is_finite() { Self { log, ..self } } else { Self::UNDEFINED }
+    }
+
     pub fn is_possible(self) -> bool {
         self.order >= 0
     }

@@ -101,7 +101,7 @@ fn each_command_draws_its_figure() {
         (CHAIN, "joint matrix=partial", "partial correlation"),
         (CHAIN, "counterfactual given C=3 do A=1", "actual"),
         (CHAIN, "sample", "draws"),
-        (MIXTURE, "query", "95% interval"),
+        (MIXTURE, "query", "draws"),
         (MIXTURE, "query Sex", "probability"),
     ];
     for (model, statement, word) in cases {

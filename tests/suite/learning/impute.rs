@@ -200,3 +200,21 @@ fn filled_cells_stay_below_a_ceiling() {
         assert!(filled(model, |x, noise| -(x + noise).exp()).iter().all(|&y| y < 0.0));
     }
 }
+
+#[test]
+fn a_model_keeps_a_positive_column_that_its_draws_suit() {
+    let cells = filled("x ~ var 1; y <- x^2 ~ var 1", |x, noise| 1.0 + x * x + 0.1 * noise);
+    let observed = filled("", |x, _| x);
+    let worst = cells.iter().zip(&observed).map(|(y, x)| (y - 1.0 - x * x).abs()).fold(0.0, f64::max);
+    assert!(worst < 0.6, "{worst}");
+}
+
+#[test]
+fn gaps_at_the_top_of_a_column_are_filled_beyond_its_largest_cell() {
+    let line = |row: i32| {
+        let pressure = 10.0 + 0.5 * f64::from(row) + 0.3 * f64::from(row).sin();
+        format!("{},{}\n", f64::from(row) + 0.5, if pressure > 98.0 { f64::NAN } else { pressure })
+    };
+    let gbn = Gbn::new().file("d.csv", format!("x,y\n{}", (0..200).map(line).collect::<String>()));
+    close(gbn.last("impute \"d.csv\" m=1").column("data", "y")[199], 109.5, 0.01);
+}

@@ -46,7 +46,7 @@ fn a_category_that_must_follow_a_number_gets_a_logistic_regression() {
 fn a_number_that_is_constant_in_one_group_does_not_swamp_the_evidence() {
     let rows = (0..400).map(|row| format!("{},{}\n", ["a", "b"][row % 2], if row % 20 == 1 { 1 + row % 3 } else { 0 }));
     let gbn = Gbn::new().file("d.csv", format!("g,events\n{}", rows.collect::<String>()));
-    let answer = gbn.last("learn gbn from \"d.csv\"; print prob(g == \"b\") given events=0");
+    let answer = gbn.last("learn gbn from \"d.csv\" require=[g -> events]; print prob(g == \"b\") given events=0");
     close(answer.value("value"), 180.0 / 380.0, 0.05);
 }
 
@@ -119,4 +119,17 @@ fn many_mixed_columns_are_searched_by_orders() {
     let found =
         pattern(&gbn.last("data D = \"d.csv\" categorical=[G0, H0, G1, H1, G2, H2]; learn gbn from D restarts=3"));
     assert!((0..3).all(|k| found.contains(&format!("X{k}>Y{k}")) && found.contains(&format!("G{k}>Y{k}"))), "{found}");
+}
+
+#[test]
+fn a_constant_group_leaves_the_others_their_own_noise() {
+    let row = |z: &mut dyn FnMut() -> f64| {
+        let g = (1.5 + z()).clamp(0.0, 2.0).floor();
+        vec![g, [0.0, 5.0 + z(), 30.0 + 8.0 * z()][g as usize]]
+    };
+    let gbn = Gbn::new().file("d.csv", simulate("G,Y", 1500, 1, row));
+    for (level, sd) in [(1, 1.0), (2, 8.0)] {
+        let script = format!("data D = \"d.csv\" categorical=[G]; learn gbn from D; print sd(Y) given G={level}");
+        close(gbn.last(&script).value("value"), sd, 0.1);
+    }
 }

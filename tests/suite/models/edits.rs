@@ -118,6 +118,7 @@ fn several_parameters_end_at_their_values_in_any_order() {
     assert_eq!(after("set intercept(Y) = 0, coef(X -> Y) = 1", "intercept(Y)"), 0.0);
     assert_eq!(after("set mean(Y) = 0, intercept(X) = 1", "mean(Y)"), 0.0);
     assert_eq!(after("set mean(Y) = 0, coef(X -> Y) = 5 hold=intercepts", "mean(Y)"), 0.0);
+    assert_eq!(after("set mean(*) = 0, mean(Y) = 3", "mean(Y)"), 3.0);
     assert_eq!(print("A ~ mean 1.7e9 var 1; set mean(A) = 0.001; print mean(A)"), 0.001);
     error(&format!("{PAIR}set mean(Y) = 0, intercept(Y) = 1")).mentions("intercept of `Y`");
 }
@@ -127,4 +128,10 @@ fn an_edit_says_if_joining_anew_moves_a_mean() {
     assert_eq!(last(&format!("{SHARED}remove arc X -> A")).notes(), "");
     let disagreeing = SHARED.replace("X <- 0.3*B", "X <- 3 + 0.3*B");
     assert!(last(&format!("{disagreeing}remove arc X -> A")).notes().contains("moves the mean of `A`"));
+}
+
+#[test]
+fn a_category_in_use_can_gain_a_level() {
+    let model = "S ~ probs(\"a\": 0.7, \"c\": 0.3); Y <- 2*(S == \"c\") ~ var 1\n";
+    close(print(&format!("{model}set S ~ probs(\"a\": 0.6, \"b\": 0.3, \"c\": 0.1); print mean(Y)")), 0.2, 0.1);
 }

@@ -97,7 +97,7 @@ fn modes_that_differ_in_several_tied_variables_get_their_shares() {
 
 #[test]
 fn evidence_on_a_curve_without_noise_is_not_just_called_impossible() {
-    error("X ~ var 1; Y <- exp(X) ~ var 0; query given Y=2").mentions("solved exactly");
+    error("X ~ var 1; Y <- X^2 ~ var 0; query given Y=2").mentions("solved exactly");
     error("C ~ logistic; X ~ var 1; Y <- if C then X ~ var 0 else X ~ var 1; query given Y=2")
         .mentions("solved exactly");
 }
@@ -181,4 +181,42 @@ fn impossible_evidence_is_named() {
     error("C ~ probs(\"a\": 1, \"b\": 0); X <- (C == \"a\") ~ var 1; query given C=\"b\"")
         .mentions("`C` is impossible");
     error("X ~ var 1; Y <- X^2 ~ var 1; gibbs scan=ensemble").mentions("`Y`").mentions("scan=shuffle");
+}
+
+#[test]
+fn every_cut_set_of_a_fault_tree_gets_its_share() {
+    let gate = |size: i32| {
+        let events = Vec::from_iter((0..size).map(|at| format!("E{size}_{at}")));
+        let rare = events.iter().map(|event| format!("{event} <- -18/{size} ~ logistic\n")).collect::<String>();
+        format!("{rare}G{size} <- {} ~ var 0\n", events.join("*"))
+    };
+    let tree: String = (1..=4).map(gate).collect();
+    let answer = last(&format!("{tree}Top <- max(G1, G2, G3, G4) ~ var 0; query given Top=1"));
+    let chance = |size: i32| sigmoid(-18.0 / f64::from(size)).powi(size);
+    (1..=4).for_each(|size| assert_mean(&answer, &format!("G{size}"), chance(size) / (1..=4).map(chance).sum::<f64>()));
+}
+
+/// In each case Y = 1.5 fixes Z as a function of X, and the likelihood is Z's density there times |∂z/∂y|.
+#[test]
+fn evidence_without_noise_is_solved_through_its_definition() {
+    type Solve = fn(f64) -> (f64, f64);
+    let cases: [(&str, Solve); 5] = [
+        ("Y <- Z/(2 + X^2) ~ var 0", |x| (1.5 * (2.0 + x * x), 2.0 + x * x)),
+        ("Y <- Z/(9 + X)^2*20 ~ var 0", |x| (1.5 * (9.0 + x).powi(2) / 20.0, (9.0 + x).powi(2))),
+        ("Y <- exp(Z)*exp(X^2) ~ var 0", |x| (1.5_f64.ln() - x * x, 1.0)),
+        ("Y <- exp(Z) + abs(X) ~ var 0", |x| ((1.5 - x.abs()).ln(), 1.0 / (1.5 - x.abs()))),
+        ("D <- Z - tanh(X) ~ var 0; Y <- D/2 + max(X, 0) ~ var 0", |x| (3.0 - 2.0 * x.max(0.0) + x.tanh(), 1.0)),
+    ];
+    for (definition, solve) in cases {
+        let likelihood =
+            |x: f64| Some(normal(solve(x).0, 1.0, 4.0) * solve(x).1).filter(|p| p.is_finite()).unwrap_or(0.0);
+        assert_posterior(&format!("Z ~ mean 1 var 4; {definition}"), "Y=1.5", likelihood);
+    }
+}
+
+#[test]
+fn a_value_that_was_never_drawn_is_not_called_impossible() {
+    let model = "M ~ mean 5.3 var 1; Fail <- (M < 0) ~ var 0\n";
+    assert!(last(&format!("{model}print mean(Fail)")).value("mcse") > 5.8e-8);
+    assert!(last(&format!("{model}query")).notes().contains("`Fail` never varied"));
 }
