@@ -10,7 +10,7 @@ use faer::sparse::{SparseColMat, Triplet};
 use faer::{Par, Side};
 use nalgebra::DMatrix;
 
-use super::system::System;
+use super::system::{Rows, System};
 use super::{Factor, GaussianError};
 use crate::model::{Kind, Linear, Model, VarId};
 use crate::numeric::dense::{Cholesky, NotPositiveDefinite};
@@ -40,21 +40,27 @@ impl Factor {
     /// so that few covariances have to be carried past any point.
     fn depth_first(laws: &[&Linear]) -> Self {
         const UNPLACED: usize = usize::MAX;
-        let (mut system, mut nodes) = (System::default(), vec![UNPLACED; laws.len()]);
-        let mut path = Vec::new();
+        // The search jumps about, so it runs on a compact copy of the terms, and the rest is fetched afterwards.
+        let mut terms = Rows::default();
+        laws.iter().for_each(|law| terms.push(law.terms.iter().copied()));
+        let (mut nodes, mut order, mut path) = (vec![UNPLACED; laws.len()], Vec::with_capacity(laws.len()), Vec::new());
         for start in 0..laws.len() {
-            path.extend((nodes[start] == UNPLACED).then(|| (start, laws[start].terms.iter())));
+            path.extend((nodes[start] == UNPLACED).then(|| (start, terms.row(start))));
             while let Some((variable, parents)) = path.last_mut() {
-                if let Some(&(parent, _)) = parents.find(|term| nodes[term.0] == UNPLACED) {
+                if let Some((parent, _)) = parents.find(|term| nodes[term.0] == UNPLACED) {
                     assert!(path.len() < laws.len(), "the laws form a cycle");
-                    path.push((parent, laws[parent].terms.iter()));
+                    path.push((parent, terms.row(parent)));
                 } else {
-                    let law = laws[*variable];
-                    let terms = law.terms.iter().map(|&(parent, coef)| (nodes[parent], coef));
-                    nodes[*variable] = system.push(law.intercept, terms, law.noise);
+                    nodes[*variable] = order.len();
+                    order.push(*variable);
                     path.pop();
                 }
             }
+        }
+        let mut system = System::default();
+        for variable in order {
+            let (law, terms) = (laws[variable], terms.row(variable));
+            system.push(law.intercept, terms.map(|(parent, coef)| (nodes[parent], coef)), law.noise);
         }
         Self::new(system, nodes)
     }

@@ -22,6 +22,7 @@ mod condition;
 mod eliminate;
 mod error;
 mod factor;
+mod families;
 mod front;
 mod loadings;
 mod moments;

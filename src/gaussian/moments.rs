@@ -4,12 +4,11 @@ use fearless_simd::{Level, dispatch};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::components::{Components, Parent};
 use super::loadings::{self, LANES, Lanes, PARALLEL_STEPS, Selected};
 use super::system::{ROUNDING, Rows, System};
 use super::{Factor, GaussianError, recursion};
 use crate::model::VarId;
-use crate::numeric::dense::{Cholesky, mirror_lower};
+use crate::numeric::dense::mirror_lower;
 use crate::numeric::{Interrupted, Watch, reserve};
 
 /// Below this many steps the loadings, which lose no digits, are always used.
@@ -20,9 +19,6 @@ const RECURSION_HANDICAP: usize = 24;
 
 /// The recursion stores an entry for each step, so it takes at most this many beyond a few passes.
 const MOST_FILL: usize = 40_000_000;
-
-/// Parents with a Cholesky pivot below this are too nearly collinear to invert their covariance.
-const COLLINEAR: f64 = 1e-5;
 
 impl Factor {
     /// Every variable's variance. It is computed once.
@@ -117,74 +113,6 @@ impl Factor {
             }
         }
     }
-
-    /// For each arc j → i, the variance of j given i's other parents. Arcs are listed by i, and
-    /// then as in [`Factor::parents`].
-    pub fn residual_variances(&self, watch: &Watch) -> Result<Vec<f64>, GaussianError> {
-        let groups = self.related_parents();
-        let count: usize = groups.iter().map(|group| group.len() * (group.len() - 1) / 2).sum();
-        reserve("the covariances between parents", 8.0 * count as f64)?;
-        let mut pairs = Vec::with_capacity(count);
-        for group in &groups {
-            for (place, a) in group.iter().enumerate() {
-                pairs.extend(group[..place].iter().map(|b| (a.variable, b.variable)));
-            }
-        }
-        let covariances = if pairs.is_empty() { Vec::new() } else { self.covariances(&pairs, watch)? };
-        let (mut covariances, variances) = (covariances.into_iter(), self.variances(watch)?);
-        let mut residuals = Vec::with_capacity(self.entries());
-        // Unlike `collect`, this compiles to a loop in which the cache misses overlap.
-        (0..self.len()).flat_map(|child| self.parents(child)).for_each(|(parent, _)| residuals.push(variances[parent]));
-        for group in &groups {
-            let mut matrix = DMatrix::zeros(group.len(), group.len());
-            for (i, member) in group.iter().enumerate() {
-                (0..i).zip(&mut covariances).for_each(|(j, x)| matrix[(i, j)] = x);
-                matrix[(i, i)] = variances[member.variable];
-            }
-            let root = Cholesky::new(matrix).ok().filter(|root| root.smallest_pivot() > COLLINEAR);
-            let inverse = root.map(|root| root.inverse_lower());
-            for (place, member) in group.iter().enumerate() {
-                residuals[member.arc] = match &inverse {
-                    Some(inverse) => inverse.column(place).norm_squared().recip(),
-                    None => self.variance_given_rest(group, place, watch)?,
-                };
-            }
-        }
-        Ok(residuals)
-    }
-
-    /// The sets of two or more parents of one child that may be correlated.
-    fn related_parents(&self) -> Vec<Vec<Member>> {
-        let components = Components::new(&self.system);
-        let (mut groups, mut family, mut first_arc) = (Vec::new(), Vec::new(), 0);
-        for &child in &self.nodes {
-            components.family(&self.system, child, &mut family);
-            let member = |parent: &Parent| {
-                let variable = self.variables()[parent.node]?;
-                Some(Member { variable, arc: first_arc + parent.place })
-            };
-            let related = family.chunk_by(|a, b| a.component == b.component);
-            groups
-                .extend(related.filter(|group| group.len() > 1).filter_map(|group| group.iter().map(member).collect()));
-            first_arc += family.len();
-        }
-        groups
-    }
-
-    /// One member's variance given the others, by conditioning, which is exact at any collinearity.
-    fn variance_given_rest(&self, group: &[Member], place: usize, watch: &Watch) -> Result<f64, GaussianError> {
-        let variables: Vec<VarId> = group.iter().map(|member| member.variable).collect();
-        let mut centred = self.marginal(&variables);
-        centred.system.intercepts.fill(0.0);
-        let rest: Vec<_> = (0..group.len()).filter(|&k| k != place).map(|k| (k, 0.0)).collect();
-        Ok(centred.condition(&rest, watch)?.variance_of(&[(place, 1.0)]))
-    }
-}
-
-/// A parent, and the place of its arc among all the arcs.
-struct Member {
-    variable: VarId,
-    arc: usize,
 }
 
 /// Takes the recursion where it is cheaper, and the loadings otherwise.

@@ -145,19 +145,17 @@ fn earlier_forms(joint: &Factor, order: &[VarId], watch: &Watch) -> Result<(Vec<
 /// The forms for independent errors on the parents, and whether they are all exact.
 fn parent_forms(joint: &Factor, sites: &[Site], relative: bool, watch: &Watch) -> Result<(Vec<Form>, bool)> {
     let is_small = |site: &Site| site.law.terms.len() <= 300;
-    let mut pairs = Vec::new();
-    for terms in sites.iter().filter(|site| is_small(site)).map(|site| &site.law.terms) {
-        crate::numeric::reserve("the parents' covariances", 3.0 * pairs.len() as f64)?;
-        pairs.extend(terms.iter().flat_map(|a| terms.iter().map(|b| (a.0, b.0))));
-    }
-    let mut covariances = joint.covariances(&pairs, watch)?.into_iter();
+    let parents = |site: &Site| site.law.terms.iter().map(|term| term.0).collect();
+    let groups: Vec<_> = sites.iter().filter(|site| is_small(site)).map(parents).collect();
+    let mut blocks = joint.blocks(&groups, watch)?;
     let sd = |coef: f64| if relative { coef } else { 1.0 };
     let mut exact = true;
     let form = |site: &Site| {
         let terms = &site.law.terms;
         watch.check()?;
-        if is_small(site) {
-            let block = DMatrix::from_iterator(terms.len(), terms.len(), covariances.by_ref().take(terms.len().pow(2)));
+        if is_small(site)
+            && let Some(block) = blocks.next()
+        {
             return eigen_form(&block.map_with_location(|a, b, entry| sd(terms[a].1) * entry * sd(terms[b].1)));
         }
         if terms.iter().all(|&(parent, _)| joint.parents(parent).next().is_none()) {

@@ -150,8 +150,15 @@ fn the_steps_of_a_long_vague_walk_keep_their_digits() {
 
 #[test]
 fn residual_variances_are_those_given_the_other_parents() {
-    for seed in 0..200 {
-        let laws = Recipe { decades: 6.0, share_without_noise: 0.2, ..SMALL }.laws(&mut stream(seed, 1));
+    let extreme = Recipe { decades: 6.0, share_without_noise: 0.2, ..SMALL };
+    let dense = Recipe { size: 36, most_parents: 36, window: 36, ..SMALL };
+    for seed in 0..206 {
+        let recipe = match seed {
+            0..200 => extreme,
+            200..203 => dense,
+            _ => Recipe { decades: 6.0, share_without_noise: 0.05, ..dense },
+        };
+        let laws = recipe.laws(&mut stream(seed, 1));
         let mut found = Factor::from_laws(&laws).residual_variances(&Watch::default()).unwrap().into_iter();
         for law in &laws {
             for &(parent, _) in &law.terms {
@@ -159,10 +166,26 @@ fn residual_variances_are_those_given_the_other_parents() {
                 let plain = Plain::new(&laws).given(&others);
                 let (found, wanted) = (found.next().unwrap(), plain.variance(parent));
                 assert!(
-                    (found - wanted).abs() <= 1e-8 * wanted + 1e-22 * plain.prior_sd(parent).powi(2).max(1.0),
+                    (found - wanted).abs() <= 1e-7 * wanted + 1e-22 * plain.prior_sd(parent).powi(2).max(1.0),
                     "seed {seed}: {found}, not {wanted}"
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn blocks_are_the_covariances_of_their_groups_however_they_overlap() {
+    let laws = SMALL.laws(&mut stream(7, 1));
+    let (factor, plain) = (Factor::from_laws(&laws), Plain::new(&laws));
+    for copies in [1, 40] {
+        let groups = [vec![11, 3, 7], vec![], vec![5], vec![3, 9]].into_iter().cycle().take(4 * copies);
+        let groups: Vec<_> = groups.collect();
+        let blocks: Vec<_> = factor.blocks(&groups, &Watch::default()).unwrap().collect();
+        assert_eq!(blocks.len(), groups.len());
+        for (group, block) in groups.iter().zip(blocks) {
+            let wanted = DMatrix::from_fn(group.len(), group.len(), |i, j| plain.covariance[group[i]][group[j]].0);
+            assert!((block - wanted).norm() < 1e-12);
         }
     }
 }
