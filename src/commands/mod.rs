@@ -18,7 +18,7 @@ mod spec;
 
 pub use call::{Binding, Call, Context, Effects, FromArgument, Loader, Mode};
 pub use quantities::{Quantities, Quantity};
-pub use spec::{Command, Effect, Keyword, MAX_SEED, Opt, Subject, Takes};
+pub use spec::{Command, Effect, Keyword, MAX_SEED, Opt, Subject, Takes, typed_choice};
 
 use crate::error::{Error, Result};
 use crate::syntax::ast::{Clause, Invocation, Statement, StatementKind, Word};

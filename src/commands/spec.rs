@@ -258,7 +258,7 @@ impl Takes {
             Self::Numbers => "[NUMBER, …]".into(),
             Self::Count(..) => "COUNT".into(),
             Self::Flag => "true|false".into(),
-            Self::Choice(words) => words.join("|"),
+            Self::Choice(words) => words.iter().copied().map(typed_choice).collect::<Vec<_>>().join("|"),
             Self::ChoiceOrPath(words) => format!("{}|\"FILE\"", words.join("|")),
             Self::Path => "\"FILE\"".into(),
             Self::Text => "NAME".into(),
@@ -268,4 +268,9 @@ impl Takes {
             Self::Expression(text) => text.into(),
         }
     }
+}
+
+/// A choice as it is typed: in quotes, unless it is a word.
+pub fn typed_choice(choice: &str) -> String {
+    if choice.starts_with(char::is_alphanumeric) { choice.into() } else { format!("\"{choice}\"") }
 }

@@ -105,7 +105,9 @@ impl Column {
             Some(_) => distinct == cells && cells >= 5 || distinct > 20 && 2 * distinct > cells,
             None => distinct == cells && span == cells as f64 && cells >= 10 && !is_one_of(&self.name, &STEPPED_NAMES),
         };
-        by_content || distinct > 2 && has_identifier_name(&self.name) && (distinct == cells || distinct > 10)
+        // Past 2⁵³, different identifiers round to the same number.
+        let is_varied = distinct > 2 && distinct == cells || distinct > 10 || values[0] > 2f64.powi(53);
+        by_content || is_varied && has_identifier_name(&self.name)
     }
 
     /// The column as values of a model's variable.

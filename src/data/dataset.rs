@@ -108,7 +108,7 @@ impl Dataset {
         Source::open(&self.path, self.options.sheet.as_deref(), &self.piped)
     }
 
-    fn table(&self) -> Result<Table<'_>, DataError> {
+    pub(super) fn table(&self) -> Result<Table<'_>, DataError> {
         Table::new(self.source()?, &self.options)
     }
 
@@ -183,27 +183,26 @@ impl Dataset {
 
     /// The rows with their gaps, which in a file of imputed copies are those with `.imp` 0.
     pub fn original(&self, watch: &Watch) -> Result<Frame, DataError> {
+        self.require_rows()?;
         let mut table = self.table()?;
-        let Some(copy) = table.copy.clone() else { return self.frame(None, watch) };
         let outputs = table.find(None)?;
-        let (all, numbers) = read_numbered(&mut table, outputs, copy, watch)?;
-        let rows: Vec<usize> = (0..all.rows).filter(|&row| numbers[row] == 0.0).collect();
-        if rows.is_empty() {
-            let help = "impute the file that has the gaps; `original=true` keeps those rows, as `.imp` 0";
-            return Err(DataError::file(&self.path, "is already imputed, and lacks its original rows", help));
-        }
-        Ok(all.take(&rows))
+        original_rows(&mut table, outputs, watch)
     }
 
     /// Each completed copy in a file with an `.imp` column, or else the one table.
     pub fn copies(&self, names: Option<&[Name]>, watch: &Watch) -> Result<Vec<Frame>, DataError> {
+        self.require_rows()?;
+        let mut table = self.table()?;
+        let outputs = table.find(names)?;
+        read_copies(&mut table, outputs, watch)
+    }
+
+    fn require_rows(&self) -> Result<(), DataError> {
         if self.is_covariance() {
             let help = "a covariance matrix serves for fitting and learning linear models; give this command the rows";
             return Err(DataError::file(&self.path, "is a covariance matrix, and rows are needed here", help));
         }
-        let mut table = self.table()?;
-        let outputs = table.find(names)?;
-        read_copies(&mut table, outputs, watch)
+        Ok(())
     }
 
     /// The moments if every cell is a number, streamed in bounded memory, and otherwise the rows.
@@ -277,6 +276,17 @@ fn read_numbered(
         ));
     }
     Ok((all, numbers))
+}
+
+pub(super) fn original_rows(table: &mut Table, outputs: Vec<Output>, watch: &Watch) -> Result<Frame, DataError> {
+    let Some(copy) = table.copy.clone() else { return read_rows(table, &outputs, watch) };
+    let (all, numbers) = read_numbered(table, outputs, copy, watch)?;
+    let rows: Vec<usize> = (0..all.rows).filter(|&row| numbers[row] == 0.0).collect();
+    if rows.is_empty() {
+        let help = "impute the file that has the gaps; `original=true` keeps those rows, as `.imp` 0";
+        return Err(DataError::file(table.source.path(), "is already imputed, and lacks its original rows", help));
+    }
+    Ok(all.take(&rows))
 }
 
 fn read_copies(table: &mut Table, outputs: Vec<Output>, watch: &Watch) -> Result<Vec<Frame>, DataError> {

@@ -11,6 +11,7 @@ mod moments;
 mod options;
 mod read;
 mod shape;
+mod spellings;
 mod table;
 
 pub use column::{Column, Flaw};
@@ -21,3 +22,5 @@ pub use matching::match_name;
 pub use matrix::LabelledMatrix;
 pub use moments::Moments;
 pub use options::{Formula, Logs, Options};
+pub use read::cell::MISSING;
+pub use spellings::Spellings;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::SensitivityError;
-use crate::error::Result;
-use crate::model::{ConditionalId, Law, Linear, Model, VarId};
+use crate::error::{Error, Result};
+use crate::model::{ConditionalId, Law, Linear, Model, ModelError, VarId};
 
 /// One number of a conditional.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,10 +97,10 @@ impl<'a> Draft<'a> {
     }
 
     pub fn linear(&mut self, id: ConditionalId) -> Result<&mut Linear> {
-        let name = self.model.name(self.model.conditional(id).variable);
+        let model = self.model;
         match self.law(id) {
             Law::Linear(linear) => Ok(linear),
-            _ => Err(SensitivityError::NoParameter(name.clone()).into()),
+            _ => Err(no_parameter(model, id)),
         }
     }
 
@@ -131,7 +131,7 @@ impl<'a> Draft<'a> {
             Parameter::Noise => {
                 let variable = model.name(variable).clone();
                 let (Law::Linear(Linear { noise, .. }) | Law::Normal { noise, .. }) = self.law(id) else {
-                    return Err(SensitivityError::NoParameter(variable).into());
+                    return Err(no_parameter(model, id));
                 };
                 let old = std::mem::replace(noise, new(*noise));
                 if *noise < 0.0 {
@@ -174,5 +174,14 @@ impl<'a> Draft<'a> {
             return Ok(Model::new(parts)?);
         }
         self.laws.iter().try_fold(self.model.clone(), |model, (&id, law)| Ok(model.with_law(id, law.clone())?))
+    }
+}
+
+/// The error for a parameter that a conditional's law does not have.
+pub(super) fn no_parameter(model: &Model, id: ConditionalId) -> Error {
+    let name = model.name(model.conditional(id).variable).clone();
+    match model.conditional(id).law {
+        Law::Unfitted { .. } => ModelError::Unfitted(name).into(),
+        _ => SensitivityError::NoParameter(name).into(),
     }
 }

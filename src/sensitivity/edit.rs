@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::change::Draft;
+use super::change::{Draft, no_parameter};
 use super::divergence::{Gap, expected_divergences, total};
 use super::nonlinear::Draws;
 use super::{Effort, Hold, Parameter, SensitivityError};
@@ -122,7 +122,7 @@ pub fn value(solver: &Solver, conditional: ConditionalId, parameter: Parameter, 
         (Parameter::Coef { from }, Law::Linear(law)) => Ok(law.coef(from).unwrap_or(0.0)),
         (Parameter::Intercept, Law::Linear(law)) => Ok(law.intercept),
         (Parameter::Noise, Law::Linear(Linear { noise, .. }) | Law::Normal { noise, .. }) => Ok(*noise),
-        _ => Err(SensitivityError::NoParameter(solver.model().name(definition.variable).clone()).into()),
+        _ => Err(no_parameter(solver.model(), conditional)),
     }
 }
 

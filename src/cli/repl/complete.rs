@@ -5,7 +5,7 @@ use std::path::{Path, is_separator};
 use rustyline::completion::Pair;
 
 use super::vocabulary::Vocabulary;
-use crate::commands::{self, Command, Keyword, Subject, Takes, manual};
+use crate::commands::{self, Command, Keyword, Subject, Takes, manual, typed_choice};
 use crate::lower::QUANTITIES;
 use crate::model::{Family, Name, Op};
 use crate::output::printable;
@@ -204,7 +204,9 @@ impl Offers<'_> {
     fn option_values(&mut self, command: &Command, takes: Takes) {
         match takes {
             Takes::Flag => self.words(["true", "false"], " "),
-            Takes::Choice(words) | Takes::ChoiceOrPath(words) => self.words(words, " "),
+            Takes::Choice(words) | Takes::ChoiceOrPath(words) => {
+                self.words(words.iter().copied().map(typed_choice), " ")
+            }
             Takes::Variable | Takes::Variables => self.names(self.vocabulary.variables()),
             Takes::Subsystem => self.names(self.vocabulary.subsystems()),
             Takes::Path => self.words(["\""], ""),

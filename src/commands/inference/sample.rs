@@ -3,6 +3,7 @@
 use super::marginals::chosen;
 use super::notes::{circumstances, qualify};
 use crate::commands::{Call, Command, Keyword, Opt, Subject, Takes};
+use crate::data::MISSING;
 use crate::error::Result;
 use crate::inference::{Draws, ForwardDraws};
 use crate::model::{Model, Name, VarId};
@@ -37,6 +38,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let header = model.names(variables.iter().copied());
     let title = format!("{}{}", suggest::count(rows, "draw"), circumstances(call)?);
     let mut report = Report::new(title.clone());
+    report.notes.extend(variables.iter().filter_map(|&variable| missing_level_note(model, variable)));
     let table = if solver.is_exact() {
         let draws = Draws { factor: solver.posterior(question, call.watch())?, rows, seed: call.seed() };
         // The variances of a model whose draws would overflow do too, and name the variable.
@@ -62,6 +64,12 @@ fn run(call: &mut Call) -> Result<Report> {
     };
     let figure = call.wants_figure().then(|| histograms(&title, &table, model)).transpose()?;
     qualify(call, &variables, report.table(table).figure(figure))
+}
+
+fn missing_level_note(model: &Model, variable: VarId) -> Option<String> {
+    let level = model.domain(variable).levels().iter().find(|level| MISSING.contains(&level.as_str()))?;
+    let name = model.name(variable);
+    Some(format!("in a file, the category \"{level}\" of `{name}` reads as a missing cell; rename it to keep it"))
 }
 
 /// A histogram of the first draws of each variable that varies.

@@ -11,7 +11,7 @@ pub const COMMAND: Command = Command {
     subject: Subject::Arc,
     options: &[
         edits::HOLD,
-        Opt::new("refit", Takes::Flag, "lets the child's other parents and its noise take over"),
+        Opt::new("refit", Takes::Flag, "in a GBN, lets the child's other parents and its noise take over"),
         SUBSYSTEM,
     ],
     summary: "takes an arc out, and says what that costs",

@@ -1,6 +1,7 @@
 //! `impute`: completed copies of a table, in the long form that R's mice reads.
 
 use crate::commands::{Call, Command, Opt, Subject, Takes};
+use crate::data::{Column, Spellings};
 use crate::error::Result;
 use crate::learning::impute::{Imputation, Settings, impute, impute_by_model};
 use crate::model::Name;
@@ -40,6 +41,7 @@ fn run(call: &mut Call) -> Result<Report> {
     let trees = call.get::<&str>("local") == "tree";
     let settings = Settings { copies, sweeps: call.get("iterations"), trees, seed: call.seed() };
     let frame = data.original(call.watch())?;
+    let spellings = data.spellings(&frame, call.watch())?;
     let mut imputation = if call.model()?.is_empty() {
         impute(frame, settings, call.watch())?
     } else {
@@ -65,12 +67,12 @@ fn run(call: &mut Call) -> Result<Report> {
         .notes(std::mem::take(&mut imputation.frame.notes))
         .notes((!left.is_empty()).then(|| format!("the gaps in {} stay empty", suggest::names(left))))
         .warnings(std::mem::take(&mut imputation.warnings))
-        .table(long_table(imputation, copies, call.get("original")))
+        .table(long_table(imputation, spellings, copies, call.get("original")))
         .table(methods))
 }
 
 /// The copies one under the other, made block by block.
-fn long_table(imputation: Imputation, copies: usize, original: bool) -> Table {
+fn long_table(imputation: Imputation, spellings: Spellings, copies: usize, original: bool) -> Table {
     let (rows, first) = (imputation.frame.rows, usize::from(!original));
     let header: Vec<Name> = [".imp".into(), ".id".into()].into_iter().chain(imputation.frame.names()).collect();
     let block_rows = BLOCK_CELLS.div_ceil(header.len());
@@ -83,15 +85,33 @@ fn long_table(imputation: Imputation, copies: usize, original: bool) -> Table {
     Table::streamed("data", header, rows * shown, per_copy * shown, move |block| {
         let (copy, start) = (first + block / per_copy, block % per_copy * block_rows);
         let range = start..rows.min(start + block_rows);
-        let ids = range.clone().map(|row| (row + 1) as f64).collect();
-        let mut cells = vec![Cells::Whole(vec![copy as f64; range.len()]), Cells::Whole(ids)];
+        let ids = match &spellings.row_names {
+            Some(names) => Cells::of(&names.domain(), names.values[range.clone()].to_vec()),
+            None => Cells::Whole(range.clone().map(|row| (row + 1) as f64).collect()),
+        };
+        let mut cells = vec![Cells::Whole(vec![copy as f64; range.len()]), ids];
         for (at, column) in imputation.frame.columns.iter().enumerate() {
             let values = match copy {
                 0 => column.values[range.clone()].to_vec(),
                 _ => imputation.cells(copy - 1, at, range.clone()),
             };
-            cells.push(if whole[at] { Cells::Whole(values) } else { Cells::of(&column.domain(), values) });
+            cells.push(match spellings.codes.iter().find(|spelled| spelled.name == column.name) {
+                Some(spelled) => as_spelled(&spelled.values[range.clone()], spelled.domain().levels(), column, &values),
+                None if whole[at] => Cells::Whole(values),
+                None => Cells::of(&column.domain(), values),
+            });
         }
         Ok(cells)
     })
+}
+
+/// Observed cells as the file had them, and filled ones as `values` has them.
+fn as_spelled(codes: &[f64], spellings: &[Name], column: &Column, values: &[f64]) -> Cells {
+    let cell = |(&code, &value): (&f64, &f64)| match &column.levels {
+        _ if !code.is_nan() => spellings[code as usize].clone(),
+        _ if value.is_nan() => Name::default(),
+        Some(levels) => levels[value as usize].clone(),
+        None => value.to_string().into(),
+    };
+    Cells::Text(codes.iter().zip(values).map(cell).collect())
 }

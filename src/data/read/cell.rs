@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use crate::model::Name;
 use crate::syntax::normal_name;
 
-const MISSING: [&str; 10] = ["", ".", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "NULL"];
+/// The spellings of a missing cell.
+pub const MISSING: [&str; 10] = ["", ".", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "NULL"];
 const SPACES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\''];
 
 /// How a file writes its cells.

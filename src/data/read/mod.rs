@@ -7,6 +7,7 @@ mod decimal;
 mod dialect;
 pub mod layout;
 mod records;
+mod sample;
 pub mod source;
 mod summary;
 pub mod workbook;

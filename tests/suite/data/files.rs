@@ -204,3 +204,43 @@ fn a_matrix_may_have_a_variable_named_like_a_missing_cell() {
     let script = "NA ~ var 2; K <- NA ~ var 1; joint table=covariance to \"c.csv\"; perturb cov by \"c.csv\"";
     close(Gbn::new().last(script).value("kl"), 2.0_f64.ln() - 0.5, 1e-12);
 }
+
+/// A header, and 60 rows made from their number.
+fn table_of(header: &str, row: impl Fn(usize) -> String) -> String {
+    (0..60).map(row).fold(format!("{header}\n"), |text, row| text + &row + "\n")
+}
+
+#[test]
+fn a_surplus_cell_never_shifts_the_columns() {
+    let stray = table_of("id,bmi", |at| format!("{at},2{at}.5,{}", if at == 28 { "check" } else { "" }));
+    let repeated = table_of("age,bmi", |at| format!("{},2{at}.5,{at}", 50 + at % 7));
+    let measured = table_of("age,bmi", |at| format!("{at}.25,2{at}.5,{at}"));
+    for text in [stray, repeated, measured] {
+        Gbn::new().file("t.csv", text).error("describe \"t.csv\"").mentions("3 cells where the header has 2");
+    }
+}
+
+#[test]
+fn a_first_row_below_the_detection_limit_is_no_row_of_units() {
+    let text = table_of("x,y\n<0.5,<LOD", |at| format!("{at}.5,{}", at % 9));
+    Gbn::new().file("t.csv", text).error("describe \"t.csv\"").mentions("<0.5");
+}
+
+#[test]
+fn neither_a_title_with_a_comma_nor_a_remark_is_the_header() {
+    let numbers = table_of("x,y", |at| format!("{at}.5,{}", at % 9));
+    let answers = |at: usize| format!("{},{}", ["f", "m"][at % 2], ["no", "no", "yes"][at % 3]);
+    let words = table_of("sex,smoker", answers);
+    for text in [&numbers, &words] {
+        assert_eq!(contents(format!("Study 1, wave 2\n{text}").as_bytes()), contents(text.as_bytes()));
+        assert_eq!(contents(text.replacen(',', ", ", 1).as_bytes()), contents(text.as_bytes()));
+    }
+    let remarked = table_of("sex,smoker,", |at| answers(at) + if at == 20 { ",late" } else { "," });
+    let answer = Gbn::new().file("t.csv", remarked).last("describe \"t.csv\"");
+    assert_eq!((answer.value("rows"), answer.texts("columns", "variable")[0]), (60.0, "sex"));
+}
+
+#[test]
+fn a_category_that_files_take_for_a_gap_is_pointed_out() {
+    assert!(Gbn::new().last("G ~ probs(\"NA\": 0.5, \"EU\": 0.5)\nsample n=5").notes().contains("missing cell"));
+}

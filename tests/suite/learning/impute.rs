@@ -218,3 +218,20 @@ fn gaps_at_the_top_of_a_column_are_filled_beyond_its_largest_cell() {
     let gbn = Gbn::new().file("d.csv", format!("x,y\n{}", (0..200).map(line).collect::<String>()));
     close(gbn.last("impute \"d.csv\" m=1").column("data", "y")[199], 109.5, 0.01);
 }
+
+#[test]
+fn identifiers_and_row_names_come_out_as_they_went_in() {
+    let names = |row: usize| format!("P{},2024011500000000{row:02},{:05}", 7 * row, 90 * (row % 13));
+    let mut text = String::from(",patient_id,zip,x,y\n");
+    for row in 0..40 {
+        let x = if row == 3 { String::new() } else { (row as f64).sin().to_string() };
+        text += &format!("{},{x},{}\n", names(row), (row as f64).cos());
+    }
+    let gbn = Gbn::new().file("d.csv", text);
+    assert!(gbn.last("impute \"d.csv\" m=1 to \"o.csv\"").notes().contains("identifier column `patient_id`"));
+    let written = gbn.read("o.csv");
+    assert_eq!(written.lines().count(), 41);
+    for (row, line) in written.lines().skip(1).enumerate() {
+        assert!(line.starts_with(&format!("1,{},", names(row))), "{line}");
+    }
+}

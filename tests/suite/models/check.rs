@@ -44,3 +44,11 @@ fn it_finds_calls_that_do_not_suit_the_model() {
                   sensitivity parameters\nstationary order=[Q]\ngibbs scan=random order=[A]\ngibbs scan=ensemble orders=$n";
     assert_eq!(lines(script), [2, 3, 4, 5, 6]);
 }
+
+#[test]
+fn an_edit_to_an_unfitted_definition_asks_for_a_fit() {
+    for edit in ["set noise(B) = 2", "add arc C -> B coef=0.1"] {
+        crate::support::error(&format!("A <- linear(); C <- linear(); B <- linear(A)\n{edit}"))
+            .mentions("no numbers yet");
+    }
+}
