@@ -2,8 +2,9 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::system::{ROUNDING, clean_sum};
+use super::system::ROUNDING;
 use crate::model::VarId;
+use crate::numeric::sums::clean_sum;
 
 /// Exact equations whose coefficients agree this closely are multiples of each other.
 const DEPENDENT: f64 = 1e-12;

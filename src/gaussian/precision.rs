@@ -4,10 +4,11 @@ use nalgebra::DMatrix;
 
 use super::condition::{Role, equations};
 use super::eliminate::Failure;
-use super::system::{ROUNDING, System, clean_sum};
+use super::system::{ROUNDING, System};
 use super::{Factor, GaussianError};
 use crate::model::VarId;
 use crate::numeric::dense::mirror_lower;
+use crate::numeric::sums::clean_sum;
 use crate::numeric::{Watch, reserve};
 
 impl Factor {

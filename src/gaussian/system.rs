@@ -4,16 +4,10 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::OnceLock;
 
 use crate::numeric::dense::Cholesky;
+use crate::numeric::sums::clean_sum;
 
 /// A sum that is this small beside its terms is rounding error, and stands for 0.
 pub(super) const ROUNDING: f64 = 1e-14;
-
-/// The sum a + b, or 0 where they cancel to within `tolerance`.
-#[inline(always)]
-pub(super) fn clean_sum(a: f64, b: f64, tolerance: f64) -> f64 {
-    let sum = a + b;
-    if sum.abs() < tolerance * a.abs() { 0.0 } else { sum }
-}
 
 /// The rows of a sparse matrix, one after another.
 #[derive(Clone, Debug)]

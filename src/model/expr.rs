@@ -82,12 +82,12 @@ impl Op {
             Self::Tanh => a.tanh(),
             Self::Not => Self::Equal.apply(a, 0.0),
             Self::Power => unless_nan(a.powf(b)),
-            Self::Less => truth(a < b),
-            Self::LessOrEqual => truth(a <= b),
-            Self::Greater => truth(a > b),
-            Self::GreaterOrEqual => truth(a >= b),
-            Self::Equal => truth(a == b),
-            Self::NotEqual => truth(a != b),
+            Self::Less => truth(a < b - slack(b)),
+            Self::LessOrEqual => truth(a <= b + slack(b)),
+            Self::Greater => truth(a > b + slack(b)),
+            Self::GreaterOrEqual => truth(a >= b - slack(b)),
+            Self::Equal => truth(a >= b - slack(b) && a <= b + slack(b)),
+            Self::NotEqual => truth(a < b - slack(b) || a > b + slack(b)),
             Self::Product => a * b,
             Self::Min => unless_nan(a.min(b)),
             Self::Max => unless_nan(a.max(b)),
@@ -101,6 +101,12 @@ impl Op {
         let first = values.next().unwrap_or(f64::NAN);
         if self.is_unary() { self.apply(first, 0.0) } else { values.fold(first, |a, b| self.apply(a, b)) }
     }
+}
+
+/// How near to `bound` a number counts as equal to it, so that 0.1 + 0.2 is 0.3. Whole numbers stay apart.
+#[inline]
+pub fn slack(bound: f64) -> f64 {
+    (1e-14 * bound.abs()).min(0.25)
 }
 
 impl Expr {
@@ -185,6 +191,13 @@ impl Expr {
             Self::Sum { terms, .. } => terms.iter().for_each(|(_, term)| term.visit_variables(visit)),
             Self::Apply(_, arguments) => arguments.iter().for_each(|argument| argument.visit_variables(visit)),
         }
+    }
+
+    /// Each mention of a variable, from left to right.
+    pub fn variables(&self) -> Vec<VarId> {
+        let mut found = Vec::new();
+        self.visit_variables(&mut |variable| found.push(variable));
+        found
     }
 
     /// The expression with each `Variable` and `Level` replaced by what `leaf` makes of it.

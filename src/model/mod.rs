@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 pub use error::ModelError;
-pub use expr::{Expr, Op};
+pub use expr::{Expr, Op, slack};
 pub use graph::Graph;
 pub use law::{Family, Law, Linear};
 pub use parts::{Conditional, Domain, Kind, Parts, Subsystem, Variable};

@@ -1,7 +1,11 @@
 //! A law as a flat program for a small stack machine, so that sampling walks no syntax tree.
 
-use crate::model::{Expr, Law, Op, VarId};
+use crate::model::{Expr, Law, Op, VarId, slack};
 use crate::numeric::local::Local;
+use crate::numeric::sums::clean_sum;
+
+/// A sum that is this small beside its terms stands for 0.
+const CANCELLED: f64 = 1e-13;
 
 /// Working memory for evaluating laws. Keep one for each thread.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +23,8 @@ pub struct Compiled {
     steps: Vec<Step>,
     terms: Vec<(VarId, f64)>,
     log_probs: Vec<f64>,
+    /// Without noise, terms that cancel must give exactly 0, which may be observed.
+    is_exact: bool,
 }
 
 /// An instruction. The machine has one value in hand, and a stack of earlier ones.
@@ -68,7 +74,7 @@ enum Step {
 impl Compiled {
     /// Compiles a law, unless it is still unfitted.
     pub fn new(law: &Law) -> Option<Self> {
-        let mut compiled = Self::default();
+        let mut compiled = Self { is_exact: law.is_deterministic(), ..Self::default() };
         compiled.law(law)?;
         Some(compiled)
     }
@@ -76,6 +82,19 @@ impl Compiled {
     /// The distribution where each parent has its value in `state`.
     #[inline]
     pub fn at<'s>(&self, state: &[f64], scratch: &'s mut Scratch) -> Result<Local<'s>, OutOfDomain> {
+        match self.is_exact {
+            true => self.run(state, scratch, |a, b| clean_sum(a, b, CANCELLED)),
+            false => self.run(state, scratch, |a, b| a + b),
+        }
+    }
+
+    #[inline]
+    fn run<'s>(
+        &self,
+        state: &[f64],
+        scratch: &'s mut Scratch,
+        add: impl Fn(f64, f64) -> f64,
+    ) -> Result<Local<'s>, OutOfDomain> {
         let stack = &mut scratch.stack;
         stack.clear();
         let (mut next, mut value) = (0, 0.0);
@@ -84,13 +103,13 @@ impl Compiled {
             match self.steps[next - 1] {
                 Step::Affine { constant, start, end } => {
                     let terms = &self.terms[start as usize..end as usize];
-                    value = terms.iter().fold(constant, |sum, &(variable, weight)| sum + weight * state[variable]);
+                    value = terms.iter().fold(constant, |sum, &(variable, weight)| add(sum, weight * state[variable]));
                 }
                 Step::AddLevel { variable, level, weight } => {
-                    value += weight * Op::Equal.apply(state[variable as usize], level)
+                    value = add(value, weight * Op::Equal.apply(state[variable as usize], level))
                 }
                 Step::Push => stack.push(value),
-                Step::AddScaled(weight) => value = stack.pop().unwrap_or_default() + weight * value,
+                Step::AddScaled(weight) => value = add(stack.pop().unwrap_or_default(), weight * value),
                 Step::Square => value *= value,
                 Step::Unary(op) => value = op.apply(value, 0.0),
                 Step::Binary(op) => value = op.apply(stack.pop().unwrap_or_default(), value),
@@ -213,9 +232,11 @@ impl Compiled {
 /// The variable and the number in `X < 3`.
 fn threshold_split(condition: &Expr) -> Option<(VarId, f64)> {
     let Expr::Apply(op, arguments) = condition else { return None };
-    match (op, arguments.as_slice()) {
-        (Op::Less, [Expr::Variable(variable), bound]) => Some((*variable, bound.constant()?)),
-        (Op::LessOrEqual, [Expr::Variable(variable), bound]) => Some((*variable, bound.constant()?.next_up())),
+    let [Expr::Variable(variable), bound] = arguments.as_slice() else { return None };
+    let bound = bound.constant()?;
+    match op {
+        Op::Less => Some((*variable, bound - slack(bound))),
+        Op::LessOrEqual => Some((*variable, (bound + slack(bound)).next_up())),
         _ => None,
     }
 }

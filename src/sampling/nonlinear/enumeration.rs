@@ -1,6 +1,4 @@
 //! Independent draws from a posterior over few enough categories to weigh every combination.
-//!
-//! A chain could miss whole explanations of rare evidence, such as a cut set of a fault tree.
 
 use rand::RngExt;
 
@@ -13,28 +11,28 @@ use crate::sampling::{Chain, Kernel};
 
 /// A network whose sites are all categories.
 pub(super) struct Enumerated {
-    network: Network,
+    pub network: Network,
     /// The running total of the weights. A combination's index holds its levels as digits.
-    totals: Vec<f64>,
+    pub totals: Vec<f64>,
 }
 
 impl Enumerated {
-    /// The enumeration of a network if that takes at most `steps` evaluations of a law, and otherwise its chain.
-    pub fn within(network: Network, steps: usize) -> Result<Box<dyn Kernel>> {
+    /// The totals of a network, if they take at most `steps` evaluations of a law.
+    pub fn totals(network: &Network, steps: usize) -> Result<Option<Vec<f64>>> {
         let count: f64 = network.sites.iter().map(|site| site.levels as f64).product();
         if network.sites.len() < 2 || count == 0.0 || count * network.relevant.len() as f64 > steps as f64 {
-            return Ok(Box::new(network));
+            return Ok(None);
         }
-        let mut posterior = Posterior::new(&network, &[], stream(0, 0));
+        let mut posterior = Posterior::new(network, &[], stream(0, 0));
         let scores = (0..count as usize).map(|index| weigh(&mut posterior, index)).collect::<Result<Vec<_>>>()?;
         let best = scores.iter().copied().fold(Score::UNDEFINED, |a, b| if b.over(a) > 0.0 { b } else { a });
         if !best.is_possible() {
             // The chain finds which evidence is to blame.
-            return Ok(Box::new(network));
+            return Ok(None);
         }
         let mut totals = Vec::from_iter(scores.iter().map(|score| score.over(best).exp()));
         (1..totals.len()).for_each(|index| totals[index] += totals[index - 1]);
-        Ok(Box::new(Self { network, totals }))
+        Ok(Some(totals))
     }
 }
 

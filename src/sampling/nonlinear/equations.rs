@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 
 use super::Compiled;
 use super::network::Role;
+use super::zeros::{Range, is_never_zero};
 use crate::model::{Domain, Expr, Law, Model, Op, VarId};
 
 /// Definitions without noise are written into the observed one to this depth, and up to this many.
@@ -20,6 +21,8 @@ const CANDIDATES: usize = 8;
 /// How a variable follows from the others and the evidence.
 #[derive(Clone, Debug)]
 pub(super) struct Solution {
+    /// The variable whose definition was solved.
+    pub observed: VarId,
     pub value: Compiled,
     /// ∂x/∂y, unless it is constant.
     pub slope: Option<Compiled>,
@@ -50,7 +53,7 @@ impl<'a> Equations<'a> {
             };
             let solved = [0, DEPTH].into_iter().find_map(|depth| {
                 let written = equations.inline(&mean, roles, held, depth, &Cell::new(MOST_INLINED));
-                equations.solve_one(&written, held[variable], roles)
+                equations.solve_one(variable, &written, held[variable], roles)
             });
             if let Some((unknown, solution)) = solved {
                 (roles[unknown], roles[variable]) = (Role::Solved(Box::new(solution)), Role::Fixed);
@@ -79,22 +82,24 @@ impl<'a> Equations<'a> {
         })
     }
 
-    fn solve_one(&mut self, expr: &Expr, value: f64, roles: &[Role]) -> Option<(VarId, Solution)> {
-        let is_noisy = |variable: VarId| {
-            matches!(roles[variable], Role::Free) && *self.model.domain(variable) == Domain::Continuous
-        };
-        let mut unknowns = variables(expr);
+    fn solve_one(&mut self, observed: VarId, expr: &Expr, value: f64, roles: &[Role]) -> Option<(VarId, Solution)> {
+        let range = |variable: VarId| range(self.model, variable, &roles[variable]);
+        let is_noisy = |variable: VarId| matches!(range(variable), Range::Noisy);
+        let mut unknowns = expr.variables();
         unknowns.sort_unstable_by_key(|&variable| Reverse(self.ranks[variable]));
         unknowns.dedup();
         let candidates = Vec::from_iter(unknowns.iter().copied().filter(|&id| is_noisy(id)).take(CANDIDATES));
-        let isolated = |&unknown: &VarId| Some((unknown, isolate(expr, unknown, value, &is_noisy)?));
+        let isolated = |&unknown: &VarId| Some((unknown, isolate(expr, unknown, value, &range)?));
         let mut found = Vec::from_iter(candidates.iter().filter_map(isolated));
         // A constant slope gives the chain the evenest weights.
         found.sort_by_key(|(_, (_, slope))| slope.constant().is_none());
         let (unknown, (solution, slope)) = found.into_iter().find(|found| self.put_last(found.0, &unknowns))?;
         let compile = |expr: &Expr| Compiled::new(&Law::normal(expr.clone(), 0.0)).unwrap_or_default();
-        let compiled =
-            Solution { value: compile(&solution), slope: slope.constant().is_none().then(|| compile(&slope)) };
+        let compiled = Solution {
+            observed,
+            value: compile(&solution),
+            slope: slope.constant().is_none().then(|| compile(&slope)),
+        };
         self.solutions[unknown] = Some(solution);
         Some((unknown, compiled))
     }
@@ -144,19 +149,29 @@ fn exact_mean(model: &Model, variable: VarId) -> Option<Expr> {
     }
 }
 
-fn variables(expr: &Expr) -> Vec<VarId> {
-    let mut found = Vec::new();
-    expr.visit_variables(&mut |variable| found.push(variable));
-    found
+fn range(model: &Model, variable: VarId, role: &Role) -> Range {
+    let constant =
+        |leaf: &Law| leaf.linear().filter(|law| law.terms.is_empty() && law.noise == 0.0).map(|law| law.intercept);
+    match (model.domain(variable).classes(), role) {
+        (Some(levels), _) => Range::Among((0..levels).map(|level| level as f64).collect()),
+        (None, Role::Free) => Range::Noisy,
+        _ => model
+            .law(variable)
+            .leaves()
+            .into_iter()
+            .map(constant)
+            .collect::<Option<_>>()
+            .map_or(Range::Unknown, Range::Among),
+    }
 }
 
 /// The `unknown` at which `expr` has this value, and its derivative in that value, by undoing one operation at a time.
-fn isolate(mut expr: &Expr, unknown: VarId, value: f64, is_noisy: &dyn Fn(VarId) -> bool) -> Option<(Expr, Expr)> {
+fn isolate(mut expr: &Expr, unknown: VarId, value: f64, range: &dyn Fn(VarId) -> Range) -> Option<(Expr, Expr)> {
     let (mut target, mut slope) = (Expr::number(value), Expr::number(1.0));
     let times = |a: Expr, b: Expr| Expr::apply(Op::Product, vec![a, b]);
     let of = |op: Op, a: Expr| Expr::apply(op, vec![a]);
     let only_holder = |parts: &mut dyn Iterator<Item = &Expr>| {
-        let mut holders = parts.enumerate().filter(|(_, part)| variables(part).contains(&unknown));
+        let mut holders = parts.enumerate().filter(|(_, part)| part.variables().contains(&unknown));
         holders.next().filter(|_| holders.next().is_none()).map(|(at, _)| at)
     };
     loop {
@@ -171,7 +186,10 @@ fn isolate(mut expr: &Expr, unknown: VarId, value: f64, is_noisy: &dyn Fn(VarId)
             Expr::Apply(Op::Product, factors) => {
                 let at = only_holder(&mut factors.iter())?;
                 let others = Expr::apply(Op::Product, [&factors[..at], &factors[at + 1..]].concat());
-                let inverse = of(Op::Reciprocal, Some(others).filter(|others| is_never_zero(others, is_noisy))?);
+                // A product of 0 could as well come from another factor that is merely near 0.
+                let is_zero = target.constant() == Some(0.0);
+                let range = |id| if is_zero && matches!(range(id), Range::Noisy) { Range::Unknown } else { range(id) };
+                let inverse = of(Op::Reciprocal, Some(others).filter(|others| is_never_zero(others, &range))?);
                 (&factors[at], times(target, inverse.clone()), times(slope, inverse))
             }
             Expr::Apply(Op::Exp, inner) => {
@@ -184,18 +202,5 @@ fn isolate(mut expr: &Expr, unknown: VarId, value: f64, is_noisy: &dyn Fn(VarId)
             }
             _ => return None,
         };
-    }
-}
-
-/// Whether an expression is 0 with no probability. Where it can be, the evidence may hold for any unknown.
-fn is_never_zero(expr: &Expr, is_noisy: &dyn Fn(VarId) -> bool) -> bool {
-    match expr {
-        Expr::Variable(variable) => is_noisy(*variable),
-        Expr::Sum { terms, .. } => terms.iter().all(|(_, term)| is_never_zero(term, is_noisy)),
-        Expr::Apply(Op::Exp | Op::Reciprocal, _) => true,
-        Expr::Apply(Op::Product | Op::Power | Op::Sqrt | Op::Log | Op::Abs | Op::Tanh, parts) => {
-            parts.iter().all(|part| is_never_zero(part, is_noisy))
-        }
-        _ => false,
     }
 }

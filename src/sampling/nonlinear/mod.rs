@@ -15,6 +15,8 @@ mod posterior;
 mod pseudo;
 mod score;
 mod start;
+mod tempering;
+mod zeros;
 
 pub use compiled::{Compiled, OutOfDomain, Scratch};
 pub use error::NonlinearError;
@@ -29,6 +31,7 @@ use enumeration::Enumerated;
 use network::Network;
 use pooled::Pooled;
 use pseudo::Pseudo;
+use tempering::Tempered;
 
 /// The evaluations of a law that enumerating categories may take for one question.
 pub const THOROUGH: usize = 60_000_000;
@@ -49,7 +52,15 @@ pub fn kernel<'a>(
         model.require_linear().map_err(|error| crate::error::Error::from(error).help(help))?;
     }
     Ok(match model.kind() {
-        Kind::Gbn => Enumerated::within(Network::new(model, options, given, set)?, steps)?,
+        Kind::Gbn => {
+            let plan = |model: &Model| Network::new(model, options, given, set);
+            let network = plan(model)?;
+            match Enumerated::totals(&network, steps)? {
+                Some(totals) => Box::new(Enumerated { network, totals }),
+                None if Tempered::suits(&network, steps >= THOROUGH) => Box::new(Tempered::new(network, plan)?),
+                None => Box::new(network),
+            }
+        }
         Kind::Gdn if !set.is_empty() => return Err(GaussianError::NotAGbn.into()),
         Kind::Gdn if model.has_shared() && options.shared == Shared::Pooled => {
             Box::new(Pooled::new(model, options, given)?)

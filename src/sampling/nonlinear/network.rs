@@ -58,6 +58,8 @@ pub(super) struct Network {
     pub scan: Scan,
     /// Each variable's place in an order with ancestors first.
     pub ranks: Vec<usize>,
+    /// Whether each variable is an unknown number, with more than a list of values.
+    pub diffuse: Vec<bool>,
     /// Found when the first chain starts.
     pub leaps: OnceLock<Vec<Leap>>,
 }
@@ -76,8 +78,9 @@ impl Network {
             }
         }
         let Equations { order, ranks, mut readers, .. } = Equations::solve(model, &mut roles, &blank);
+        let diffuse = diffuse(model, &roles);
         if let Some(&(variable, _)) =
-            given.iter().find(|&&(variable, value)| has_tied_branch(model, variable, value, &roles))
+            given.iter().find(|&&(variable, value)| has_tied_branch(model.law(variable), value, &diffuse))
         {
             return Err(NonlinearError::Unsolved(model.name(variable).clone()).into());
         }
@@ -99,6 +102,7 @@ impl Network {
             sites,
             scan: options.scan,
             ranks,
+            diffuse,
             leaps: OnceLock::new(),
         })
     }
@@ -109,17 +113,24 @@ impl Network {
     }
 }
 
+fn diffuse(model: &Model, roles: &[Role]) -> Vec<bool> {
+    let mut diffuse = vec![false; model.len()];
+    for &variable in model.order().unwrap_or_default() {
+        let spreads = |leaf: &&Law| !leaf.is_deterministic() || leaf.parents().iter().any(|&parent| diffuse[parent]);
+        diffuse[variable] = *model.domain(variable) == Domain::Continuous
+            && !matches!(roles[variable], Role::Fixed | Role::Observed)
+            && model.law(variable).leaves().iter().any(spreads);
+    }
+    diffuse
+}
+
 /// Whether an observed tree has a branch without noise that follows an unknown number. A chain would never hit the
 /// value there, and so would leave that branch out. That is right only if another branch is just that value.
-fn has_tied_branch(model: &Model, variable: VarId, value: f64, roles: &[Role]) -> bool {
-    let law = model.law(variable);
+fn has_tied_branch(law: &Law, value: f64, diffuse: &[bool]) -> bool {
     let exact = law.leaves().into_iter().filter(|leaf| leaf.is_deterministic());
-    let is_unknown = |parent: VarId| {
-        *model.domain(parent) == Domain::Continuous && !matches!(roles[parent], Role::Fixed | Role::Observed)
-    };
     let is_value = |leaf: &Law| leaf.linear().is_some_and(|law| law.terms.is_empty() && law.intercept == value);
     matches!(law, Law::Branch { .. })
-        && exact.clone().any(|leaf| leaf.parents().into_iter().any(is_unknown))
+        && exact.clone().any(|leaf| leaf.parents().into_iter().any(|parent| diffuse[parent]))
         && !exact.clone().any(is_value)
 }
 

@@ -44,12 +44,7 @@ pub(super) struct Posterior<'a> {
 impl Chain for (Posterior<'_>, Picks) {
     fn sweep(&mut self) -> Result<()> {
         let (posterior, picks) = self;
-        let network = posterior.network;
-        if !network.sites.is_empty() {
-            picks.next_sweep().iter().for_each(|&at| posterior.update(at as usize));
-            posterior.propose_whole()?;
-            (0..posterior.leaps.len().div_ceil(LEAPS_PER_TRY)).for_each(|_| posterior.try_leap());
-        }
+        posterior.move_sites(picks)?;
         posterior.draw_forward()
     }
 
@@ -85,6 +80,16 @@ impl<'a> Posterior<'a> {
     fn draw(&mut self, variable: VarId) -> Result<()> {
         let law = self.network.laws.at(self.network.ids[variable], &self.state, &mut self.scratch)?;
         self.state[variable] = law.draw(&mut self.rng);
+        Ok(())
+    }
+
+    /// One sweep over the ancestors of the evidence.
+    pub fn move_sites(&mut self, picks: &mut Picks) -> Result<()> {
+        if !self.network.sites.is_empty() {
+            picks.next_sweep().iter().for_each(|&at| self.update(at as usize));
+            self.propose_whole()?;
+            (0..self.leaps.len().div_ceil(LEAPS_PER_TRY)).for_each(|_| self.try_leap());
+        }
         Ok(())
     }
 

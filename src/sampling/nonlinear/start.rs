@@ -8,7 +8,7 @@ use super::network::{Network, Role};
 use super::posterior::Posterior;
 use super::{NonlinearError, OutOfDomain};
 use crate::error::Result;
-use crate::model::{Domain, VarId};
+use crate::model::VarId;
 use crate::numeric::local::Local;
 use crate::numeric::random::{Stream, stream};
 use crate::sampling::{Chain, Kernel, Picks};
@@ -26,37 +26,48 @@ const WATCHED_SWEEPS: usize = 8;
 
 impl Kernel for Network {
     fn start(&self, seed: u64, index: u64) -> Result<Box<dyn Chain + '_>> {
+        let mut chain = self.chain(seed, index);
+        chain.0.find_start(seed, index)?;
+        Ok(Box::new(chain))
+    }
+}
+
+impl Network {
+    /// A chain that has yet to find its start.
+    pub fn chain(&self, seed: u64, index: u64) -> (Posterior<'_>, Picks) {
         // They do not depend on the seed, so all chains share them.
         let leaps = self.leaps.get_or_init(|| {
             let scouts = (0..SCOUTS).filter(|_| !self.sites.is_empty());
             let runs = scouts.filter_map(|scout| Posterior::new(self, &[], stream(0, scout)).scout(scout));
             leaps::between(self, &runs.collect::<Vec<_>>())
         });
-        let mut posterior = Posterior::new(self, leaps, stream(seed, index));
-        // Two neighbouring chains start on opposite sides, and so in different modes if there are any.
-        let (mut offsets, side) = (stream(!seed, index / 2), if index.is_multiple_of(2) { 1.0 } else { -1.0 });
-        for attempt in 0..if self.sites.is_empty() { 1 } else { ATTEMPTS } {
-            posterior.disperse(side * SPREAD * 1.1_f64.powi(attempt), &mut offsets);
-            (0..SETTLING_SWEEPS).for_each(|_| posterior.settle(0));
-            if posterior.fault().is_none() {
-                break;
-            }
-        }
-        // Evidence that only a narrow region meets gives short steps nothing to follow.
-        let mut searches = 0..SEARCHED_VALUES / self.relevant.len().max(1) / SEARCHES_PER_LOOK;
-        while !self.sites.is_empty() && posterior.fault().is_some() && searches.next().is_some() {
-            if (0..SEARCHES_PER_LOOK).try_for_each(|_| posterior.propose_whole()).is_err() {
-                break;
-            }
-        }
-        match posterior.fault() {
-            Some(fault) => Err(fault.into()),
-            None => Ok(Box::new((posterior, Picks::new(self.scan, self.sites.len(), seed, index)))),
-        }
+        (Posterior::new(self, leaps, stream(seed, index)), Picks::new(self.scan, self.sites.len(), seed, index))
     }
 }
 
 impl Posterior<'_> {
+    /// Moves to a scattered state that the evidence allows.
+    pub fn find_start(&mut self, seed: u64, index: u64) -> Result<()> {
+        let network = self.network;
+        // Two neighbouring chains start on opposite sides, and so in different modes if there are any.
+        let (mut offsets, side) = (stream(!seed, index / 2), if index.is_multiple_of(2) { 1.0 } else { -1.0 });
+        for attempt in 0..if network.sites.is_empty() { 1 } else { ATTEMPTS } {
+            self.disperse(side * SPREAD * 1.1_f64.powi(attempt), &mut offsets);
+            (0..SETTLING_SWEEPS).for_each(|_| self.settle(0));
+            if self.fault().is_none() {
+                break;
+            }
+        }
+        // Evidence that only a narrow region meets gives short steps nothing to follow.
+        let mut searches = 0..SEARCHED_VALUES / network.relevant.len().max(1) / SEARCHES_PER_LOOK;
+        while !network.sites.is_empty() && self.fault().is_some() && searches.next().is_some() {
+            if (0..SEARCHES_PER_LOOK).try_for_each(|_| self.propose_whole()).is_err() {
+                break;
+            }
+        }
+        self.fault().map_or(Ok(()), |fault| Err(fault.into()))
+    }
+
     /// Where a short run comes to rest, unless that is impossible. Later pairs of scouts start further out.
     fn scout(mut self, index: u64) -> Option<Vec<Rest>> {
         let (sites, side) = (&self.network.sites, if index.is_multiple_of(2) { 1.0 } else { -1.0 });
@@ -112,16 +123,17 @@ impl Posterior<'_> {
         let undefined =
             faulty.iter().find_map(|&at| network.laws.at(network.ids[at], &self.state, &mut self.scratch).err());
         // A level with no probability is taken only to meet evidence, so the evidence is to blame.
-        let observed =
-            || network.relevant.iter().rev().copied().filter(|&at| matches!(network.roles[at], Role::Observed));
-        let first = *faulty.first()?;
-        let blamed = observed().find(|at| faulty.contains(at)).or_else(|| observed().next()).unwrap_or(first);
-        let (model, name) = (network.laws.model(), network.laws.model().name(blamed).clone());
-        let is_unknown = |&parent: &VarId| {
-            *model.domain(parent) == Domain::Continuous
-                && !matches!(network.roles[parent], Role::Fixed | Role::Observed)
+        let evidence = |&at: &VarId| match &network.roles[at] {
+            Role::Observed => Some(at),
+            Role::Solved(solution) => Some(solution.observed),
+            _ => None,
         };
-        let is_tied = model.law(blamed).is_deterministic() && model.parents(blamed).iter().any(is_unknown);
+        let first = *faulty.first()?;
+        let blamed = faulty.iter().rev().chain(network.relevant.iter().rev()).find_map(evidence).unwrap_or(first);
+        let (model, name) = (network.laws.model(), network.laws.model().name(blamed).clone());
+        let is_tied = matches!(network.roles[blamed], Role::Observed)
+            && model.law(blamed).is_deterministic()
+            && model.parents(blamed).iter().any(|&parent| network.diffuse[parent]);
         Some(undefined.unwrap_or(if is_tied {
             NonlinearError::Unsolved(name)
         } else {

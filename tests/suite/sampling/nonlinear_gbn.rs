@@ -220,3 +220,53 @@ fn a_value_that_was_never_drawn_is_not_called_impossible() {
     assert!(last(&format!("{model}print mean(Fail)")).value("mcse") > 5.8e-8);
     assert!(last(&format!("{model}query")).notes().contains("`Fail` never varied"));
 }
+
+/// Too many events to enumerate, with a common cause. Each cut set is as likely as the next.
+#[test]
+fn the_cut_sets_of_a_large_fault_tree_get_their_shares() {
+    let gate = |set: i32| {
+        let events = Vec::from_iter((0..4).map(|at| format!("E{set}_{at}")));
+        let rare = events.iter().map(|event| format!("{event} <- -4 + 0.1*X ~ logistic\n")).collect::<String>();
+        format!("{rare}G{set} <- {} ~ var 0\n", events.join("*"))
+    };
+    let tree: String = (1..=6).map(gate).collect();
+    let answer = last(&format!("X ~ var 1\n{tree}Top <- max(G1, G2, G3, G4, G5, G6) ~ var 0; query given Top=1"));
+    (1..=6).for_each(|set| assert_mean(&answer, &format!("G{set}"), 1.0 / 6.0));
+    let chance = |x: f64| sigmoid(-4.0 + 0.1 * x).powi(4);
+    assert_mean(&answer, "X", expect(|x| x * chance(x)) / expect(chance));
+}
+
+#[test]
+fn a_factor_of_categories_is_divided_by_only_if_it_is_never_zero() {
+    let fee =
+        last("Late ~ logistic; Loan ~ mean 100 sd 40; Fee <- Loan*(exp(0.05*Late) - 1) ~ var 0; query given Fee=0");
+    assert_mean(&fee, "Loan", 100.0);
+    let odds = normal(110.0 / 1.2, 100.0, 100.0) / 1.2 / normal(110.0, 100.0, 100.0);
+    for cost in ["Cost <- Q*(1 + 0.2*Tax)", "Price <- if Tax then 1.2 ~ var 0 else 1 ~ var 0; Cost <- Q*Price"] {
+        let answer = last(&format!("Q ~ mean 100 sd 10; Tax ~ logistic; {cost} ~ var 0; query given Cost=110"));
+        assert_mean(&answer, "Tax", odds / (1.0 + odds));
+    }
+}
+
+#[test]
+fn evidence_of_zero_is_solved_for_the_factor_that_can_be_zero() {
+    let margin = last("Profit ~ mean 2 sd 3; Sales ~ mean 100 sd 10; M <- Profit/Sales ~ var 0; query Sales given M=0");
+    assert_mean(&margin, "Sales", 101.0);
+    error("X ~ var 1; Y ~ var 1; P <- X*Y ~ var 0; query given P=0").mentions("solved exactly");
+    error("X ~ var 1; Y ~ var 1; S <- exp(X) + exp(Y) ~ var 0; query given S=-1").mentions("`S` is impossible");
+}
+
+#[test]
+fn rounding_loses_no_combination_of_categories() {
+    let events = "A ~ logistic; B ~ logistic; C ~ logistic\n";
+    assert_mean(&last(&format!("{events}Net <- 1.1*A + 2.2*B - 3.3*C ~ var 0; query given Net=0")), "A", 0.5);
+    let at_most = last(&format!("{events}T <- 0.1*A + 0.2*B ~ var 0; print prob(T <= 0.3)"));
+    assert_eq!(at_most.value("value"), 1.0);
+}
+
+#[test]
+fn a_gate_may_be_written_with_if() {
+    let gates = "G <- max(B, C) ~ var 0; Top <- if A == 1 then G ~ var 0 else 0 ~ var 0";
+    let answer = last(&format!("A ~ logistic; B ~ logistic; C ~ logistic; {gates}; query given Top=1"));
+    assert_mean(&answer, "B", 2.0 / 3.0);
+}
