@@ -12,6 +12,8 @@ use crate::output::printable;
 use crate::syntax::{self, Class, quote_name, quote_text};
 
 const NOISE_WORDS: [&str; 6] = ["var ", "sd ", "mean ", "logistic", "probs(", "logits("];
+/// rustyline panics on listing more than 65,535 choices, and its places in the list run to twice their count.
+const MOST_CHOICES: usize = 30_000;
 
 /// Where the word before the cursor starts, and what could replace it.
 pub fn complete(line: &str, vocabulary: &Vocabulary) -> (usize, Vec<Pair>) {
@@ -21,8 +23,13 @@ pub fn complete(line: &str, vocabulary: &Vocabulary) -> (usize, Vec<Pair>) {
     let mut found = offers.found;
     found.sort_unstable();
     found.dedup();
+    found.retain(|text| printable(text) == *text);
+    if found.len() > MOST_CHOICES {
+        // The last one stays, since it and the first decide the prefix that all have in common.
+        found.drain(MOST_CHOICES - 1..found.len() - 1);
+    }
     let pair = |replacement: String| Pair { display: listed(&replacement).into(), replacement };
-    (start, found.into_iter().filter(|text| printable(text) == *text).map(pair).collect())
+    (start, found.into_iter().map(pair).collect())
 }
 
 /// A list shows a path without its folders.

@@ -104,6 +104,17 @@ fn tab_completes_by_context() {
 }
 
 #[test]
+fn listing_the_variables_of_a_huge_model_keeps_the_session() {
+    let model: String = (0..70_000).map(|at| format!("Xa{at} ~ var 1\n")).collect();
+    let gbn = Gbn::new().file("m.gbn", model + "Xb ~ var 777");
+    let mut repl = Terminal::open(&gbn, &["m.gbn", "-i"], "1");
+    assert!(!repl.enter("query X\t").sees("(y or n)").contains("Xa"));
+    repl.press("y").sees("Xb");
+    repl.press("\u{3}");
+    assert!(repl.shows("print var(Xb)").contains("777"));
+}
+
+#[test]
 fn ctrl_c_stops_the_command_and_keeps_the_work() {
     let gbn = Gbn::new();
     let mut repl = Terminal::with_paper(&gbn);
