@@ -153,10 +153,10 @@ fn residual_variances_are_those_given_the_other_parents() {
     let extreme = Recipe { decades: 6.0, share_without_noise: 0.2, ..SMALL };
     let dense = Recipe { size: 36, most_parents: 36, window: 36, ..SMALL };
     for seed in 0..206 {
-        let recipe = match seed {
-            0..200 => extreme,
-            200..203 => dense,
-            _ => Recipe { decades: 6.0, share_without_noise: 0.05, ..dense },
+        let (recipe, tolerance) = match seed {
+            0..200 => (extreme, 1e-8),
+            200..203 => (dense, 1e-8),
+            _ => (Recipe { decades: 6.0, share_without_noise: 0.05, ..dense }, 1e-7),
         };
         let laws = recipe.laws(&mut stream(seed, 1));
         let mut found = Factor::from_laws(&laws).residual_variances(&Watch::default()).unwrap().into_iter();
@@ -166,7 +166,7 @@ fn residual_variances_are_those_given_the_other_parents() {
                 let plain = Plain::new(&laws).given(&others);
                 let (found, wanted) = (found.next().unwrap(), plain.variance(parent));
                 assert!(
-                    (found - wanted).abs() <= 1e-7 * wanted + 1e-22 * plain.prior_sd(parent).powi(2).max(1.0),
+                    (found - wanted).abs() <= tolerance * wanted + 1e-22 * plain.prior_sd(parent).powi(2).max(1.0),
                     "seed {seed}: {found}, not {wanted}"
                 );
             }
