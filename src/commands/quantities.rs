@@ -218,7 +218,7 @@ impl<'a> Quantities<'a> {
         if self.is_checking() {
             return Ok(STAND_IN);
         }
-        lowered.visit_variables(&mut |variable| self.asked.borrow_mut().push(variable));
+        self.asked.borrow_mut().extend(lowered.variables());
         Ok(self.note(self.solver()?.probability(&lowered, self.question, self.context.watch)?))
     }
 

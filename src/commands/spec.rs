@@ -3,6 +3,7 @@
 use super::Call;
 use crate::error::Result;
 use crate::report::Report;
+use crate::syntax::quote_text;
 
 /// A command. Start from [`Command::BASE`], and give what differs.
 #[derive(Clone, Copy, Debug)]
@@ -272,5 +273,5 @@ impl Takes {
 
 /// A choice as it is typed: in quotes, unless it is a word.
 pub fn typed_choice(choice: &str) -> String {
-    if choice.starts_with(char::is_alphanumeric) { choice.into() } else { format!("\"{choice}\"") }
+    if choice.starts_with(char::is_alphanumeric) { choice.into() } else { quote_text(choice) }
 }

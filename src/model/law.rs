@@ -123,6 +123,11 @@ impl Law {
         }
     }
 
+    /// The value, if it has no parents and no noise.
+    pub fn constant(&self) -> Option<f64> {
+        self.linear().filter(|law| law.terms.is_empty() && law.noise == 0.0).map(|law| law.intercept)
+    }
+
     /// The laws at the ends of its branches; any other law is its own only leaf.
     pub fn leaves(&self) -> Vec<&Self> {
         match self {

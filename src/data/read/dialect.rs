@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::cell::{are_thousands, is_text, unquoted};
+use super::cell::{are_thousands, is_text};
 use super::records::{Records, whole_records};
 
 /// The separator that splits most lines evenly. The comma comes last, since numbers and names may hold one.
@@ -61,8 +61,7 @@ pub enum Mark {
 pub fn decimal_mark(records: &Records, rows: &[Range<usize>], separator: u8) -> Mark {
     let (mut points, mut commas, mut unclear_point, mut unclear_comma) = (0, 0, false, None);
     for index in rows.iter().cloned().flatten() {
-        let Ok(field) = str::from_utf8(records.field(index)) else { continue };
-        let text = unquoted(field);
+        let Some(text) = records.cell(index) else { continue };
         let text = text.trim_start_matches(['−', '–']);
         let Some(at) = text.rfind(['.', ',']) else { continue };
         if !text.ends_with(|c: char| c.is_ascii_digit())
@@ -97,7 +96,7 @@ pub fn decimal_mark(records: &Records, rows: &[Range<usize>], separator: u8) -> 
 /// The first field such as `1.010` in a column that also holds one such as `883`.
 fn point_among_whole_numbers(records: &Records, rows: &[Range<usize>]) -> Option<usize> {
     let shape = |field: usize, parts: usize| {
-        let text = unquoted(str::from_utf8(records.field(field)).unwrap_or_default());
+        let text = records.cell(field).unwrap_or_default();
         let groups: Vec<_> = text.split('.').collect();
         groups.len() == parts && are_thousands(&groups)
     };

@@ -5,7 +5,7 @@ use std::io::Read;
 use super::cell::Notation;
 use super::dialect::{self, Mark};
 use super::records::{Records, whole_records};
-use super::sample::{Sample, cell};
+use super::sample::Sample;
 use super::source::Source;
 use super::workbook::is_workbook;
 use crate::data::{DataError, Options};
@@ -68,7 +68,7 @@ impl Layout {
                 Mark::Certain(mark) => (mark, true),
                 Mark::Likely(mark) => (mark, false),
                 Mark::Unclear(field) => {
-                    let number = cell(&records, field);
+                    let number = records.cell(field).unwrap_or_default();
                     let mark = if number.contains(',') { "comma" } else { "point" };
                     let problem = format!("the {mark} in `{number}` may mark decimals or thousands");
                     let help = "say which mark is the decimal one: `data D = \"…\" decimal=\",\"` or `decimal=\".\"`";

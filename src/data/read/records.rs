@@ -1,8 +1,11 @@
 //! Splits delimited text into records and fields, in one vectorised pass and without copying it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+
+use super::cell::unquoted;
 
 /// The records of a text that ends in a line break. Blank ones are left out.
 pub struct Records<'a> {
@@ -38,6 +41,11 @@ impl<'a> Records<'a> {
 
     pub fn field(&self, index: usize) -> &'a [u8] {
         &self.text[self.starts[index] as usize..self.starts[index + 1] as usize - 1]
+    }
+
+    /// A field as text, unless it is not UTF-8.
+    pub fn cell(&self, index: usize) -> Option<Cow<'a, str>> {
+        str::from_utf8(self.field(index)).ok().map(unquoted)
     }
 
     /// Where a record lies in the text, with the first byte of its line break.

@@ -6,18 +6,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::cell::{Notation, is_text, unquoted};
+use super::cell::{Notation, is_text};
 use super::dialect;
 use super::layout::Field;
 use super::records::Records;
 
 /// The columns in which repeated words are looked for.
 const SAMPLED_COLUMNS: usize = 20;
-
-/// A field as text.
-pub fn cell<'a>(records: &Records<'a>, field: usize) -> Cow<'a, str> {
-    str::from_utf8(records.field(field)).map_or("\u{fffd}".into(), unquoted)
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -38,10 +33,10 @@ pub struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     pub fn new(records: &'a Records<'a>, notation: &Notation) -> Self {
-        let kind = |field| match &*cell(records, field) {
-            "" => Kind::Empty,
-            text if notation.is_missing(text) => Kind::Missing,
-            text if notation.number(text).is_some() => Kind::Number,
+        let kind = |field| match records.cell(field).as_deref() {
+            Some("") => Kind::Empty,
+            Some(text) if notation.is_missing(text) => Kind::Missing,
+            Some(text) if notation.number(text).is_some() => Kind::Number,
             _ => Kind::Text,
         };
         let kinds = records.rows.iter().map(|row| row.clone().map(kind).collect()).collect();
@@ -59,7 +54,10 @@ impl<'a> Sample<'a> {
     }
 
     fn text(&self, row: usize, column: usize) -> Cow<'a, str> {
-        self.records.rows[row].clone().nth(column).map_or("".into(), |field| cell(self.records, field))
+        self.records.rows[row]
+            .clone()
+            .nth(column)
+            .map_or("".into(), |field| self.records.cell(field).unwrap_or("\u{fffd}".into()))
     }
 
     fn count(&self, from: usize, column: usize, kind: Kind) -> usize {
@@ -93,14 +91,16 @@ impl<'a> Sample<'a> {
             && rows.clone().map(|later| self.text(later, 0)).collect::<FxHashSet<_>>().len() == rows.len()
     }
 
+    /// Whether a cell holds a word that stands in at least `cells` of its column's cells, from the row `from` on.
+    fn word_fills(&self, row: usize, column: usize, cells: usize, from: usize) -> bool {
+        let word = self.text(row, column);
+        let mut same = (from..self.kinds.len()).filter(|&other| self.text(other, column) == word);
+        self.kind(row, column) == Kind::Text && same.nth(cells - 1).is_some()
+    }
+
     /// Whether a row holds a word that fills several cells of its column, as no name does.
     fn has_level(&self, row: usize) -> bool {
-        let is_level = |k: usize| {
-            let word = self.text(row, k);
-            let mut same = (0..self.kinds.len()).filter(|&other| self.text(other, k) == word);
-            self.kind(row, k) == Kind::Text && same.nth(2).is_some()
-        };
-        (0..self.width.min(SAMPLED_COLUMNS)).any(is_level)
+        (0..self.width.min(SAMPLED_COLUMNS)).any(|k| self.word_fills(row, k, 3, 0))
     }
 
     /// Whether a row is a title such as `Study 1, wave 2`: it has a space after its comma, and the names below do not.
@@ -174,14 +174,10 @@ impl<'a> Sample<'a> {
             }
             Kind::Missing | Kind::Number => false,
         };
-        let is_level = |k: usize| {
-            self.kind(row, k) == Kind::Text
-                && (row + 1..self.kinds.len()).any(|later| self.text(later, k) == self.text(row, k))
-        };
         row + 1 < self.kinds.len()
             && self.has(row, Kind::Text)
             && self.numeric.iter().all(is_unit)
-            && !(0..self.width).any(is_level)
+            && !(0..self.width).any(|k| self.word_fills(row, k, 2, row))
     }
 
     /// Whether the rows start with the names of the columns, in order.

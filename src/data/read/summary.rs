@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::cell::{Notation, unquoted};
+use super::cell::Notation;
 use super::records::Records;
 use crate::numeric::sums::sum;
 
@@ -67,7 +67,7 @@ impl Tail<'_> {
     }
 
     fn text(&self, field: usize) -> Cow<'_, str> {
-        str::from_utf8(self.records.field(field)).map(unquoted).unwrap_or_default()
+        self.records.cell(field).unwrap_or_default()
     }
 
     fn number(&self, row: &Row, column: usize) -> Option<f64> {

@@ -19,8 +19,7 @@ pub struct Discriminant {
 
 impl Discriminant {
     pub fn new(design: &Design) -> Self {
-        let mut owners = Vec::new();
-        design.terms.iter().for_each(|term| term.visit_variables(&mut |variable| owners.push(variable)));
+        let owners = design.terms.iter().flat_map(|term| term.variables()).collect();
         let columns: Vec<&[f64]> = design.columns.iter().map(AsRef::as_ref).collect();
         Self { scatter: Moments::of(vec![Name::default(); columns.len()], &columns).scatter, owners }
     }

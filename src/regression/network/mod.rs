@@ -44,11 +44,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let spell = |model: &Model, term: &Expr| {
-            let mut names = Vec::new();
-            term.visit_variables(&mut |variable| names.push(model.name(variable).as_str()));
-            names.join(":")
-        };
+        let spell = |model: &Model, term: &Expr| model.names(term.variables()).join(":");
         Self { missing: Missing::Em, seed: 1, inference: false, spell }
     }
 }

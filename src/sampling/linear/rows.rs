@@ -152,37 +152,40 @@ impl<P: Place, const W: usize> Row<P, W> {
     #[inline(always)]
     fn draw<S: Simd>(&self, simd: S, further: &[Link<P>], z: f64, state: &[f64]) -> f64 {
         let own = f64x2::load_array(simd, self.intercept_and_sd) * f64x2::load_array(simd, [1.0, z]);
-        let (mut sum, mut at) = (self.first.add_to(own, state), self.further as usize);
-        while let Some(link) = further.get(at) {
-            sum = link.terms().add_to(sum, state);
-            if link.is_last {
-                break;
-            }
-            at += 1;
-        }
+        let sum = self.fold_further(
+            further,
+            self.first.add_to(own, state),
+            #[inline(always)]
+            |sum, terms| terms.add_to(sum, state),
+        );
         sum.reduce_sum()
     }
 
     #[inline(always)]
     fn draw_pair<S: Simd>(&self, simd: S, further: &[Link<P>], z: [f64; 2], state: &[f64]) -> [f64; 2] {
         let own = doubled(simd, self.intercept_and_sd) * joined(simd, [1.0; 2], z);
-        let (mut sum, mut at) = (self.first.add_to_pair(own, state), self.further as usize);
-        while let Some(link) = further.get(at) {
-            sum = link.terms().add_to_pair(sum, state);
-            if link.is_last {
+        let sum = self.fold_further(
+            further,
+            self.first.add_to_pair(own, state),
+            #[inline(always)]
+            |sum, terms| terms.add_to_pair(sum, state),
+        );
+        let (even, odd) = sum.split();
+        (even + odd).to_array()
+    }
+
+    /// Adds the terms that the row does not hold in place.
+    #[inline(always)]
+    fn fold_further<T>(&self, further: &[Link<P>], mut sum: T, add: impl Fn(T, Terms<P, 2>) -> T) -> T {
+        let mut at = self.further as usize;
+        while let Some(&Link { coefs, places, is_last }) = further.get(at) {
+            sum = add(sum, Terms { coefs, places });
+            if is_last {
                 break;
             }
             at += 1;
         }
-        let (even, odd) = sum.split();
-        (even + odd).to_array()
-    }
-}
-
-impl<P: Place> Link<P> {
-    #[inline(always)]
-    fn terms(&self) -> Terms<P, 2> {
-        Terms { coefs: self.coefs, places: self.places }
+        sum
     }
 }
 

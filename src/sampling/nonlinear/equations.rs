@@ -150,8 +150,6 @@ fn exact_mean(model: &Model, variable: VarId) -> Option<Expr> {
 }
 
 fn range(model: &Model, variable: VarId, role: &Role) -> Range {
-    let constant =
-        |leaf: &Law| leaf.linear().filter(|law| law.terms.is_empty() && law.noise == 0.0).map(|law| law.intercept);
     match (model.domain(variable).classes(), role) {
         (Some(levels), _) => Range::Among((0..levels).map(|level| level as f64).collect()),
         (None, Role::Free) => Range::Noisy,
@@ -159,7 +157,7 @@ fn range(model: &Model, variable: VarId, role: &Role) -> Range {
             .law(variable)
             .leaves()
             .into_iter()
-            .map(constant)
+            .map(Law::constant)
             .collect::<Option<_>>()
             .map_or(Range::Unknown, Range::Among),
     }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::network::{Network, Role, Site};
+use super::network::{Network, Site};
 use crate::model::VarId;
 
 /// Two runs have a site in different modes if they differ in it by this many of its steps.
@@ -53,8 +53,7 @@ pub(super) fn between(network: &Network, runs: &[Vec<Rest>]) -> Vec<Leap> {
 fn swaps(network: &Network) -> Vec<Leap> {
     let mut parents: BTreeMap<VarId, Vec<usize>> = BTreeMap::new();
     for (at, site) in network.sites.iter().enumerate().filter(|(_, site)| site.levels == 2) {
-        let observed = site.affected.iter().filter(|&&factor| matches!(network.roles[factor], Role::Observed));
-        observed.for_each(|&factor| parents.entry(factor).or_default().push(at));
+        network.observed_under(site).for_each(|factor| parents.entry(factor).or_default().push(at));
     }
     let pairs =
         parents.values().flat_map(|sites| (1..=SWAP_REACH).flat_map(|gap| sites.iter().zip(sites.iter().skip(gap))));

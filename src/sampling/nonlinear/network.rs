@@ -107,6 +107,11 @@ impl Network {
         })
     }
 
+    /// The evidence whose density a site changes.
+    pub fn observed_under(&self, site: &Site) -> impl Iterator<Item = VarId> {
+        site.affected.iter().copied().filter(|&factor| matches!(self.roles[factor], Role::Observed))
+    }
+
     /// The place in the state of a derived variable's normal.
     pub fn normal_slot(&self, variable: VarId) -> usize {
         self.roles.len() + variable
@@ -128,10 +133,9 @@ fn diffuse(model: &Model, roles: &[Role]) -> Vec<bool> {
 /// value there, and so would leave that branch out. That is right only if another branch is just that value.
 fn has_tied_branch(law: &Law, value: f64, diffuse: &[bool]) -> bool {
     let exact = law.leaves().into_iter().filter(|leaf| leaf.is_deterministic());
-    let is_value = |leaf: &Law| leaf.linear().is_some_and(|law| law.terms.is_empty() && law.intercept == value);
     matches!(law, Law::Branch { .. })
         && exact.clone().any(|leaf| leaf.parents().into_iter().any(|parent| diffuse[parent]))
-        && !exact.clone().any(is_value)
+        && !exact.clone().any(|leaf| leaf.constant() == Some(value))
 }
 
 /// `readers` has, for each variable, those whose law or equation mentions it.

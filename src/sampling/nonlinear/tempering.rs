@@ -7,7 +7,7 @@
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::network::{Network, Role};
+use super::network::Network;
 use super::posterior::Posterior;
 use crate::error::Result;
 use crate::model::{Expr, Law, Model};
@@ -27,8 +27,8 @@ impl Tempered {
     /// Whether several hidden categories bear on one observation, which unless `thorough` must have no noise.
     pub fn suits(network: &Network, thorough: bool) -> bool {
         let mut rivals = vec![0; network.roles.len()];
-        let affected = network.sites.iter().filter(|site| site.levels > 0).flat_map(|site| &site.affected);
-        affected.filter(|&&factor| matches!(network.roles[factor], Role::Observed)).for_each(|&at| rivals[at] += 1);
+        let categories = network.sites.iter().filter(|site| site.levels > 0);
+        categories.flat_map(|site| network.observed_under(site)).for_each(|at| rivals[at] += 1);
         let is_tight = |variable| thorough || network.laws.model().law(variable).is_deterministic();
         rivals.into_iter().enumerate().any(|(variable, count)| count >= RIVALS && is_tight(variable))
     }
